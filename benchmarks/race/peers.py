@@ -14,7 +14,7 @@ _TORCH = "torch==2.13.0"
 _REQUIREMENTS = {
     "llm_guard": ["llm-guard[onnxruntime]==0.3.16", _TORCH],
     "detoxify": ["detoxify==0.5.4", _TORCH],
-    "nemo": ["nemoguardrails==0.24.1"],
+    "nemo": ["nemoguardrails[server]==0.24.1"],
     "presidio": ["presidio-analyzer==2.2.367", "presidio-anonymizer==2.2.367"],
 }
 

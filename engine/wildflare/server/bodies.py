@@ -1,0 +1,69 @@
+"""Reads a request's JSON, within the limits on size, nesting and time."""
+
+from __future__ import annotations
+
+from asyncio import timeout
+from typing import Any
+
+from pydantic_core import from_json
+from starlette.requests import Request
+
+from wildflare.server.call import call_of
+from wildflare.server.replies import ApiError
+
+MAX_DEPTH = 64
+
+
+async def json_body(request: Request) -> dict[str, Any]:
+    """The request's body, which must be a JSON object."""
+    data = await _read(request)
+    try:
+        body = from_json(data, allow_inf_nan=False)
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise _too_deep() from None
+        raise ApiError(400, "invalid_json", f"the body is not JSON in UTF-8: {error}") from None
+    if not isinstance(body, dict):
+        raise ApiError(400, "invalid_json", "the body must be a JSON object")
+    if data.count(b"{") + data.count(b"[") > MAX_DEPTH and _depth(body) > MAX_DEPTH:
+        raise _too_deep()
+    return body
+
+
+async def _read(request: Request) -> bytearray:
+    settings = call_of(request).settings
+    data = bytearray()
+    declared = request.headers.get("content-length", "")
+    _check_size(int(declared) if declared.isdecimal() else 0, settings.max_body_bytes)
+    try:
+        async with timeout(settings.body_timeout):
+            async for chunk in request.stream():
+                data += chunk
+                _check_size(len(data), settings.max_body_bytes)
+    except TimeoutError:
+        message = f"the body did not arrive within {settings.body_timeout:g} seconds"
+        raise ApiError(408, "body_timeout", message, {"connection": "close"}) from None
+    return data
+
+
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise ApiError(413, "body_too_large", f"the body is over this server's limit of {limit:,} bytes")
+
+
+def _too_deep() -> ApiError:
+    return ApiError(400, "nested_too_deep", f"the body is nested over {MAX_DEPTH} deep")
+
+
+def _depth(body: dict[str, Any]) -> int:
+    level: list[Any] = [body]
+    depth = 0
+    while level:
+        depth += 1
+        level = [
+            item
+            for parent in level
+            for item in (parent.values() if type(parent) is dict else parent)
+            if type(item) is dict or type(item) is list
+        ]
+    return depth

@@ -1,0 +1,40 @@
+"""One request, as routes see it once it is through the gate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import cast
+
+from starlette.requests import Request
+from starlette.routing import Route
+
+from wildflare import Guard, Verdict
+from wildflare.plugin.values import StageName
+from wildflare.server.settings import Settings
+
+
+@dataclass(slots=True)
+class Call:
+    settings: Settings
+    id: str
+    guard: Guard = field(init=False)
+    """The caller's policy as it stood when the request came. An `OpenRoute` has none."""
+    key: str | None = None
+    """The name of the caller's key."""
+    verdicts: list[tuple[StageName, Verdict]] = field(default_factory=list)
+    status: int = 0
+    """Of the response, once it has started."""
+    error: str | None = None
+    """The code of an error, which may have come after the status was sent."""
+
+    def record(self, stage: StageName, verdict: Verdict) -> None:
+        """Count a verdict in the metrics, the audit log and the trace."""
+        self.verdicts.append((stage, verdict))
+
+
+class OpenRoute(Route):
+    """A fixed path that shows nothing private, and so needs no key."""
+
+
+def call_of(request: Request) -> Call:
+    return cast("Call", request.scope["wildflare"])
