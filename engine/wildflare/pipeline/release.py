@@ -128,4 +128,6 @@ def _has_holdback(rule: Rule) -> bool:
 def _cuts(rule: Rule, written: Traced, plain: Traced) -> set[int]:
     view = plain if rule.kind == "detect" and not rule.plugin.raw else written
     cuts: Iterable[int] = rule.plugin.holdback(view.text)
-    return {view.source(0, cut)[1] for cut in cuts if 0 < cut <= len(view.text)}
+    places = {cut: view.source(0, cut)[1] for cut in cuts if 0 < cut <= len(view.text)}
+    # Within what one character folds to, such as a ligature, there is nowhere to cut.
+    return {at for cut, at in places.items() if view is written or at <= view.source(cut, cut + 1)[0]}

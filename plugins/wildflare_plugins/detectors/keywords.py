@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, FilePath
 
-from wildflare.plugin import Context, Detector, Match, PluginOptions, fold
+from wildflare.plugin import Context, Detector, Holdback, Match, PluginOptions, by_word, fold
 from wildflare_plugins._list_file import entries
-from wildflare_plugins.detectors._patterns.holdback import by_word_outside
+from wildflare_plugins.detectors._patterns.holdback import outside
 from wildflare_plugins.detectors._patterns.phrases import Phrases
 
 
@@ -22,6 +22,7 @@ class Keywords(Detector):
     """Finds listed words and phrases, as whole words, in any script."""
 
     name = "keywords"
+    quick = True
     labels = ("keyword",)
 
     class Options(PluginOptions):
@@ -41,7 +42,10 @@ class Keywords(Detector):
             raise ValueError("there is nothing to find; list some words under 'words', or in a 'file'")
         self._phrases = Phrases(words, case_sensitive=options.case_sensitive)
         self.stricter_with = {"words": "more", "file": "more", "case_sensitive": "less"}
-        self.holdback = by_word_outside(self._phrases.find_openings)
+        self.holdback = outside(Holdback(self._cuts), self._phrases.find_openings)
+
+    def _cuts(self, text: str) -> list[int]:
+        return sorted([*by_word(text), *self._phrases.cuts_within_words(text)])
 
     def detect(self, text: str, context: Context) -> list[Match]:
         # The reason leaves the word out, since a rule may be masking it.

@@ -27,10 +27,10 @@ class Probe:
     def pieces(self, text):
         return [text[start:end] for start, end in pairwise([0, *self.cuts(text), len(text)]) if start < end]
 
-    def assert_keeps_its_promise(self, text):
+    def assert_keeps_its_promise(self, text, *, within_words=False):
         """No later text takes a cut back, and the two sides of each can be checked apart."""
         cuts = self.cuts(text)
-        assert set(cuts) <= set(by_word(text))
+        assert within_words or set(cuts) <= set(by_word(text))
         for length in range(len(text)):
             early = self.cuts(text[:length])
             assert early == cuts[: len(early)]

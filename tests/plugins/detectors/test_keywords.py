@@ -71,6 +71,31 @@ def test_a_stream_waits_only_while_a_phrase_may_be_under_way(probe):
     assert pieces == ["we ", "renew ", "a ", "new  car ", "today"]
 
 
+@pytest.mark.parametrize(
+    "text", ["https://example.org/a/very/long/path?x=1", "今天天气很好我们去公园散步吧" * 3]
+)
+def test_a_long_word_is_held_only_as_far_as_a_keyword_could_reach(guard_for, text):
+    guard = guard_for("output: [{id: word, detect: keywords, with: {words: [cat, quokka]}}]")
+    pieces = list(guard.stream(iter(text)))
+    assert pieces == [*text[:-7], text[-7:]]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("bobbobbobbobcatalogueofthings", "bobbobbobbobcatalogueofthings"),
+        ("aaaaaaaaaaaa/cat/bbbbbbbbbbbb", "aaaaaaaaaaaa/[REDACTED]/bbbbbbbbbbbb"),
+        ("あああああ㍿員ですですですです", "あああああ[REDACTED]ですですですです"),
+        ("aaaaaaaaaaaa/cafe\u0301/bbbbbbbbbbbb", "aaaaaaaaaaaa/[REDACTED]/bbbbbbbbbbbb"),
+    ],
+)
+def test_a_cut_within_a_word_neither_makes_nor_hides_a_match(guard_for, text, shown):
+    guard = guard_for(
+        "output: [{id: w, detect: keywords, with: {words: [cat, café, 会社員]}, action: redact}]"
+    )
+    assert "".join(guard.stream(iter(text))) == shown
+
+
 PARTS = st.sampled_from(["a", "B", "ß", "ss", "İ", "\u0301", "は", "、", "!", "도", " ", " ", "  ", "\n"])
 
 
@@ -80,4 +105,4 @@ PARTS = st.sampled_from(["a", "B", "ß", "ss", "İ", "\u0301", "は", "、", "!"
 )
 def test_cuts_are_safe(probe, words, data):
     text = "".join(data.draw(st.lists(PARTS | st.sampled_from(words), max_size=12)))
-    probe(Keywords, words=words).assert_keeps_its_promise(text)
+    probe(Keywords, words=words).assert_keeps_its_promise(text, within_words=True)

@@ -23,6 +23,7 @@ class Phrases:
         keys = {self._plain(phrase).strip() for phrase in phrases}
         self._whole = _Automaton(keys)
         self._openings = _Automaton({key[:cut] for key in keys for cut in by_word(key)})
+        self._long_run = re.compile(rf"(?<!\S)\S{{{self._whole.longest + 2},}}").finditer
         self._unspaced = re.compile(f"[{UNSPACED}]").match
         self._particle = re.compile(f"[{HANGUL}]").match
 
@@ -41,6 +42,19 @@ class Phrases:
         plain = self._plain(text)
         spans = [span for span in self._openings.find(plain) if self._is_edge(plain, span[0])]
         return self._trace(spans, text)
+
+    def cuts_within_words(self, text: str) -> Iterator[int]:
+        """Where a long run of text may be cut: no phrase touches the place, whatever comes next.
+
+        Even a phrase within a longer word counts, since a cut beside it would make it a whole one.
+        """
+        runs = list(self._long_run(text))
+        if runs:
+            spans = self._trace(list(self._whole.find(self._plain(text))), text)
+            touched = {at for start, end in spans for at in range(start, end + 1)}
+            # The last character may yet take an accent, so it settles nothing.
+            places = (at for run in runs for at in range(run.start() + 1, run.end() - self._whole.longest))
+            yield from (at for at in places if at not in touched and category(text[at])[0] != "M")
 
     def _plain(self, text: str) -> str:
         """`text` with one kind of apostrophe, one space for any white space, and by default no case."""
@@ -84,10 +98,10 @@ class _Automaton:
         from ahocorasick_rs import AhoCorasick
 
         self._search = AhoCorasick(keys, store_patterns=False).find_matches_as_indexes
-        self._longest = max(map(len, keys), default=0)
+        self.longest = max(map(len, keys), default=0)
 
     def find(self, text: str) -> Iterator[Span]:
         for offset in range(0, len(text), _WINDOW):
-            for _, start, end in self._search(text[offset : offset + _WINDOW + self._longest], True):
+            for _, start, end in self._search(text[offset : offset + _WINDOW + self.longest], True):
                 if start < _WINDOW:
                     yield offset + start, offset + end
