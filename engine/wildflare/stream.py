@@ -9,7 +9,7 @@ from typing import Self
 from wildflare.errors import InputError
 from wildflare.pipeline.output import Output
 from wildflare.pipeline.release import Release
-from wildflare.pipeline.threads import offload, wait_on
+from wildflare.pipeline.threads import offload, run, wait_on
 from wildflare.verdict import Verdict
 
 type Start = Callable[[], Output]
@@ -74,11 +74,11 @@ class AsyncStream(_Ending):
     async def _read(self, chunks: AsyncIterable[str], start: Start) -> AsyncGenerator[str]:
         release = Release(await offload(start))
         async for chunk in chunks:
-            if text := await offload(release.feed, chunk):
+            if text := await run(release.is_quick(chunk), release.feed, chunk):
                 yield text
             if release.overflowed:
                 break
-        rest, self._verdict = await offload(release.finish)
+        rest, self._verdict = await run(release.is_quick(), release.finish)
         if rest:
             yield rest
 

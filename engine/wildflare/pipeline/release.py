@@ -41,6 +41,7 @@ class Release:
         self._stage = output.stage.only(gatekeepers(output.stage, output.context))
         self._chunks: list[str] = []
         self._size = 0
+        self._around = sum(map(len, output.context.background))
         self._held: list[str] = []
         self._held_size = self._next_search = 0
         self._shown: list[str] = []
@@ -50,6 +51,10 @@ class Release:
     @property
     def overflowed(self) -> bool:
         return self._size > self._stage.limits.max_characters
+
+    def is_quick(self, chunk: object = "") -> bool:
+        """Whether the next step is too brief to be worth taking off an event loop."""
+        return isinstance(chunk, str) and self._output.stage.is_quick(self._around + self._size + len(chunk))
 
     def feed(self, chunk: object) -> str:
         """Take a chunk, and give the text that has become safe to show."""

@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from wildflare.plugin.values import STAGES, Context
 from wildflare.policy import Policy, Rule
 
+SHORT_TEXT = 8192
+"""Characters that quick rules get through sooner than Python would switch away from their thread."""
+
 
 @dataclass(frozen=True, slots=True)
 class Limits:
@@ -33,6 +36,13 @@ class Stage:
         self.retrievers = [rule for rule in active if rule.kind == "retrieve"]
         self.repairers = [rule for rule in active if rule.kind == "repair"]
         self.wrappers = [rule for rule in active if rule.kind == "wrap"]
+
+    def is_quick(self, characters: int) -> bool:
+        """Whether checking that much text is too brief to be worth taking off an event loop."""
+        return characters <= SHORT_TEXT and all(
+            rule.mode == "disabled" or (rule.plugin.quick and rule.timeout is None and rule.loaded)
+            for rule in self.rules
+        )
 
     def only(self, rules: Iterable[Rule]) -> Stage:
         return Stage(rules, self.limits)

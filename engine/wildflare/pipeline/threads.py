@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Generator
 from contextvars import copy_context
 from functools import cache
 from threading import Thread
 from time import perf_counter
+from types import coroutine
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -64,6 +65,20 @@ def awaited(value: Any, seconds: float | None) -> Any:
 def offload[T](work: Callable[..., T], *args: Any) -> Awaitable[T]:
     """Run rules without stalling the host's event loop or filling its default executor."""
     return _submit("wildflare", work, args)
+
+
+async def run[T](is_quick: bool, work: Callable[..., T], *args: Any) -> T:
+    """`offload`, unless the work is quick. Other tasks get their turn either way."""
+    if not is_quick:
+        return await offload(work, *args)
+    await _pause()
+    return work(*args)
+
+
+@coroutine
+def _pause() -> Generator[None]:
+    """`asyncio.sleep(0)`, without the import."""
+    yield
 
 
 def wait_on[T](work: Callable[..., T], *args: Any) -> Awaitable[T]:

@@ -24,6 +24,8 @@ class Plugin:
     """The stages in which a policy may use it."""
     remote: bool = False
     """Whether it waits on the network, which gives its rule a time limit. An `llm` on a server sets it."""
+    quick: bool = False
+    """Whether it never waits and does a few pages in milliseconds, so that it may run on an event loop."""
     holdback: Holdback | None = None
     """How much of a stream it must see at once. None holds the whole reply."""
 

@@ -49,6 +49,10 @@ class Rule:
     def blocks_on_error(self) -> bool:
         return self.enforced and self.on_error == "block"
 
+    @property
+    def loaded(self) -> bool:
+        return self._loaded_by == os.getpid()
+
     def threshold(self, label: str = "default") -> float | None:
         """The score that counts for a label, or None if it is switched off."""
         if label in self.thresholds:

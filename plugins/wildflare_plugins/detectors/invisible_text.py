@@ -31,6 +31,7 @@ class InvisibleText(Detector):
     """Finds characters that a model reads and a person cannot see. Emoji and the world's scripts pass."""
 
     name = "invisible-text"
+    quick = True
     labels = ("hidden_message", "reordering", "zero_width")
     raw = True
     holdback = by_word

@@ -39,6 +39,7 @@ class Length(Detector):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
+        self.quick = not options.tokenizer
         self.stricter_with = {"max": "less", "min": "more"}
         if not (options.max or options.min):
             raise ValueError("there is no limit; give 'max', 'min' or both")

@@ -53,6 +53,7 @@ class Pii(Detector):
         from wildflare_plugins.detectors._patterns.allow_list import AllowList
 
         super().__init__(options)
+        self.quick = not options.model
         self.stricter_with = {"allow": "less", "regions": "more"}
         if not (options.entities or options.patterns):
             raise ValueError("there is nothing to find; list some 'entities', or 'patterns' of your own")

@@ -31,6 +31,7 @@ class PromptLeak(Detector):
     """Finds sentences that repeat the system prompt word for word."""
 
     name = "prompt-leak"
+    quick = True
     labels = ("prompt_leak",)
     stages = ("output",)
     holdback = by_sentence

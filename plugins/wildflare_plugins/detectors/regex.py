@@ -29,6 +29,7 @@ class Regex(Detector):
     """Finds matches of regular expressions, in time that grows in step with the text."""
 
     name = "regex"
+    quick = True
 
     class Options(PluginOptions):
         patterns: Annotated[list[str] | dict[str, str], BeforeValidator(_check_each)]

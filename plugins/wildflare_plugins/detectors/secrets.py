@@ -13,6 +13,7 @@ class Secrets(Detector):
     """Finds API keys, tokens, private keys and passwords."""
 
     name = "secrets"
+    quick = True
     labels = ("api_key", "jwt", "private_key", "password", "secret")
 
     def __init__(self, options: PluginOptions) -> None:

@@ -21,6 +21,7 @@ class Urls(Detector):
     """
 
     name = "urls"
+    quick = True
     labels = ("url",)
     raw = True  # Folding can move a link to another host: a full-width slash does not end a user name.
 

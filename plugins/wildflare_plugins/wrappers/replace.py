@@ -20,6 +20,7 @@ class Replace(Wrapper):
     """Replaces whole words and phrases. Links, e-mail addresses and placeholders are left alone."""
 
     name = "replace"
+    quick = True
     own_words = True
 
     class Options(PluginOptions):
