@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import repeat
 from pathlib import Path
 
 from wildflare.records import read_text
@@ -25,8 +26,9 @@ class Sites:
     """A host covers its subdomains, and a page covers what lies under it. Scheme and port do not count."""
 
     def __init__(self) -> None:
-        self._hosts: set[str] = set()
-        self._pages: set[str] = set()
+        # The garbage collector visits each string in a set, and skips a dictionary's keys.
+        self._hosts: dict[str, None] = {}
+        self._pages: dict[str, None] = {}
         self._longest_page = 0
 
     def __bool__(self) -> bool:
@@ -34,21 +36,21 @@ class Sites:
 
     def add(self, entry: str) -> None:
         if _NAME.fullmatch(entry) or _WHOLE_ENDING.fullmatch(entry):
-            self._hosts.add(entry.removeprefix("*."))
+            self._hosts[entry.removeprefix("*.")] = None
             return
         address = _address_of(entry)
         if address.path == "/" and not address.query:
-            self._hosts.add(address.host)
+            self._hosts[address.host] = None
             return
         for page in map(_page, {address, address.plain()}):
-            self._pages.add(address.host + page)
+            self._pages[address.host + page] = None
             self._longest_page = max(self._longest_page, len(page))
 
     def add_file(self, path: Path) -> None:
         """Read a file of hosts, URLs and hosts-file lines."""
         # Most lines are plain, and are taken in one pass. They leave their line breaks behind.
         parts = _PLAIN_LINE.split(read_text(path))
-        self._hosts.update(parts[1::2])
+        self._hosts.update(zip(parts[1::2], repeat(None)))
         is_empty = len(parts) == 1
         for number, line in entries_in("".join(parts[::2])):
             try:
@@ -70,7 +72,7 @@ class Sites:
 
     def _holds(self, address: Address) -> bool:
         hosts = list(address.with_parents())
-        if not self._hosts.isdisjoint(hosts):
+        if not self._hosts.keys().isdisjoint(hosts):
             return True
         if not self._pages:
             return False
