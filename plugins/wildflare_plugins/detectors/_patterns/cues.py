@@ -14,6 +14,7 @@ REACH = 32
 _WORD_START = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
 # A form may put the value on the line after its label.
 _BETWEEN = r"(?:[^\d\n]|(?<=[:?])\n)"
+_TO_LAST_DIGIT = re.compile(r"(?s).*\d")
 _REFERENCES = (
     *("id", "invoice", "isbn", "item", "model", "order", "part", "patent", "ref", "serial", "sku"),
     *("ticket", "tracking", "transaction", "upc", "case number", "confirmation number", "reference number"),
@@ -30,6 +31,7 @@ class Cue:
         word = rf"{_WORD_START}(?i:{'|'.join(map(re.escape, words))})s?(?![a-z])"
         self._before = re.compile(rf"{word}(?={_BETWEEN}{{0,{reach}}}+\Z)(?i:{link})\Z")
         self._window = max(map(len, words)) + 1 + reach
+        self._has_no_digits = not any(map(_TO_LAST_DIGIT.match, words))
         openings = {re.escape(word[: gap.end()]) for word in words for gap in re.finditer(" ", word)}
         unfinished = "".join(
             f"|{_WORD_START}(?i:{opening})" for opening in sorted(openings, key=len, reverse=True)
@@ -38,7 +40,11 @@ class Cue:
         self._held = re.compile(rf"(?=({word}{_BETWEEN}{{0,{reach}}}{unfinished}))")
 
     def before(self, text: str, start: int) -> bool:
-        return bool(self._before.search(text, max(start - self._window, 0), start))
+        earliest = max(start - self._window, 0)
+        # The search is slow, and in a table of numbers it has hardly anywhere to look.
+        if self._has_no_digits and (numbers := _TO_LAST_DIGIT.match(text, earliest, start)):
+            earliest = numbers.end()
+        return bool(self._before.search(text, earliest, start))
 
     def held(self, text: str) -> Iterator[Span]:
         return (found.span(1) for found in self._held.finditer(text))

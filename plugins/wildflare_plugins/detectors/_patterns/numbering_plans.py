@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cache
 from itertools import accumulate
 
 import phonenumbers
-from phonenumbers import PhoneMetadata, PhoneNumber, PhoneNumberFormat, ValidationResult
+from phonenumbers import PhoneMetadata, PhoneNumber, PhoneNumberDesc, PhoneNumberFormat, ValidationResult
 
 from wildflare.errors import did_you_mean
 from wildflare_plugins.detectors._patterns.checksums import plain_digits
+
+_SERVICES = (
+    *("fixed_line", "mobile", "toll_free", "premium_rate", "shared_cost"),
+    *("personal_number", "voip", "pager", "uan", "voicemail"),
+)
 
 
 class NumberingPlans:
@@ -23,7 +29,7 @@ class NumberingPlans:
             return ""
         numbers = {written: _parse("+" + plain_digits(written).removeprefix("00")) for written in readings}
         possible = {written: number for written, number in numbers.items() if number and _is_possible(number)}
-        valid = (written for written, number in possible.items() if phonenumbers.is_valid_number(number))
+        valid = (written for written, number in possible.items() if is_in_use(number))
         if readings[0][0] == "0":  # so may any number that is padded with zeros
             return next((written for written in valid if not written.isdigit()), "")
         fallback = next(iter(possible), "")
@@ -34,12 +40,43 @@ class NumberingPlans:
         digits = plain_digits(written)
         for region, shape in self._shapes.items():
             number = shape.fullmatch(digits) and _parse(digits, region)
-            if number and phonenumbers.is_valid_number(number):
+            if number and is_in_use(number):
                 usual = phonenumbers.format_number(number, PhoneNumberFormat.NATIONAL)
                 usual_breaks = _breaks(usual) | {len(digits)}
                 if digits.endswith(plain_digits(usual)) and _breaks(written) <= usual_breaks:
                     return True
         return False
+
+
+def is_in_use(number: PhoneNumber) -> bool:
+    """What `is_valid_number` says. That tries each service of each of up to 25 regions in turn, twice."""
+    digits, code = phonenumbers.national_significant_number(number), number.country_code or 0
+    regions = phonenumbers.region_codes_for_country_code(code)
+    for region in regions:
+        opening, in_use = _patterns_of(code, region)
+        if opening and len(regions) > 1:
+            if opening.match(digits):
+                return bool(in_use.fullmatch(digits))
+        elif in_use.fullmatch(digits):
+            return True
+    return False
+
+
+@cache
+def _patterns_of(code: int, region: str) -> tuple[re.Pattern[str] | None, re.Pattern[str]]:
+    """The opening that gives a number to this region, of those that share a code, and its numbers in use."""
+    plan = PhoneMetadata.metadata_for_region_or_calling_code(code, region)
+    assert plan
+    assert plan.general_desc
+    services = filter(None, (getattr(plan, service) for service in _SERVICES))
+    in_use = "|".join(map(_whole, (service for service in services if service.national_number_pattern)))
+    opening = re.compile(plan.leading_digits) if plan.leading_digits else None
+    return opening, re.compile(f"(?={_whole(plan.general_desc)})(?:{in_use})")
+
+
+def _whole(numbers: PhoneNumberDesc) -> str:
+    lengths = "|".join(f".{{{length}}}" for length in numbers.possible_length) or ".*"
+    return f"(?=(?:{lengths})$)(?:{numbers.national_number_pattern})$"
 
 
 def _shape_of(region: str) -> re.Pattern[str]:
