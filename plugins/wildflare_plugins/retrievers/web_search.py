@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import json
-import os
 import re
-import time
-import weakref
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal
-from urllib.parse import urlsplit
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
 from wildflare.errors import InputError, RuleError
 from wildflare.plugin import Passage, PluginOptions, Query, Retriever, fold
+from wildflare_plugins._service import Service, ServiceError, ServiceUrl, Variable, key_in
 from wildflare_plugins.retrievers import _follow_ups as follow_ups
 
-if TYPE_CHECKING:
-    import httpx
-
 _LONGEST_QUERY, _LONGEST_TEXT = 500, 4000
-_LARGEST_REPLY = 4 << 20
-_SECONDS = 30.0
 # A good passage from the team's own files goes ahead of any from the web.
 _TOP_SCORE, _FALL_PER_RANK = 0.5, 0.9
 # SearXNG obeys words such as !images, !!g, :fr and <3, which choose engines, redirects, language and time.
@@ -32,9 +24,8 @@ _ORDERS = re.compile(r"(?<!\S)[!:<]+")
 _ADVICE = {
     401: "check the key that `api_key_env` names",
     403: "add json to search.formats in its settings.yml",
-    404: "check `base_url`",
     429: "let this machine through its limiter",
-    **dict.fromkeys((301, 302, 303, 307, 308), "redirects are not followed, so correct `base_url`"),
+    **dict.fromkeys((None, 301, 302, 303, 307, 308, 404), "check `base_url`"),
 }
 
 
@@ -45,7 +36,7 @@ class WebSearch(Retriever):
     remote = True
 
     class Options(PluginOptions):
-        base_url: str
+        base_url: ServiceUrl
         """The server, such as http://localhost:8888. Its settings must allow the json format."""
         top_k: int = Field(default=3, ge=1, le=20)
         """The most passages to return."""
@@ -55,34 +46,26 @@ class WebSearch(Retriever):
         """A code such as `en` or `de-CH`. By default, the server's."""
         time_range: Literal["day", "month", "year"] | None = None
         """How recent results must be, where an engine can tell."""
-        api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+        api_key_env: Variable | None = None
         """The environment variable with a bearer token, for a proxy in front of the server."""
 
         @field_validator("base_url")
         @classmethod
-        def _is_a_server(cls, base_url: str) -> str:
-            parts = urlsplit(base_url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
+        def _has_no_query(cls, base_url: str) -> str:
+            if "?" in base_url or "#" in base_url:
                 raise ValueError("write the server's address alone, such as http://localhost:8888")
-            if "@" in parts.netloc:
-                raise ValueError("a policy holds no secrets: use `api_key_env`")
             return base_url
 
     options: Options
-    _client: httpx.Client
 
     def load(self) -> None:
-        import httpx
+        variable = self.options.api_key_env
+        self._url = self.options.base_url.rstrip("/").removesuffix("/search") + "/search"
+        self._service = Service(
+            self._url, {"Authorization": f"Bearer {key_in(variable)}"} if variable else {}
+        )
 
-        headers = {}
-        if variable := self.options.api_key_env:
-            if not (key := os.environ.get(variable, "").strip()):
-                raise RuleError(f"set the environment variable {variable} to the search server's key")
-            headers["Authorization"] = f"Bearer {key}"
-        self._client = httpx.Client(headers=headers, timeout=_SECONDS)
-        weakref.finalize(self, self._client.close)
-
-    def retrieve(self, query: Query) -> list[Passage]:
+    async def retrieve(self, query: Query) -> list[Passage]:  # type: ignore[override]
         if query.where:
             raise InputError("`web-search` cannot apply `where`: the web has no such fields")
         question = fold(query.text)[:_LONGEST_QUERY]
@@ -90,34 +73,27 @@ class WebSearch(Retriever):
             question = follow_ups.with_earlier(question, query.earlier)[-_LONGEST_QUERY:]
         if not (words := _ORDERS.sub("", question).split()):
             return []
-        reply = self._search(" ".join(words))
+        reply = await self._search(" ".join(words))
         if not reply["results"] and reply.get("unresponsive_engines"):
             raise RuleError("the search server found nothing, and some of its engines did not answer")
         return list(islice(_passages(reply["results"]), self.options.top_k))
 
-    def _search(self, words: str) -> Any:
+    async def _search(self, words: str) -> Any:
         """The words go in the body, which servers do not log. No error quotes them, or the reply."""
-        import httpx
-
-        options, body, deadline = self.options, bytearray(), time.monotonic() + _SECONDS
+        options = self.options
         form = {"q": words, "format": "json", "categories": ",".join(options.categories)}
         form |= {"language": options.language or "", "time_range": options.time_range or ""}
-        url = options.base_url.rstrip("/").removesuffix("/search") + "/search"
         try:
-            with self._client.stream("POST", url, data={k: v for k, v in form.items() if v}) as response:
-                if (status := response.status_code) != 200:
-                    raise RuleError(f"{url} answered {status}: {_ADVICE.get(status, 'see its log')}")
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > _LARGEST_REPLY or time.monotonic() > deadline:
-                        raise RuleError(f"the reply from {url} is too large or too slow")
-            reply = json.loads(body)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise RuleError(f"cannot reach {url} ({type(error).__name__}): check `base_url`") from None
+            sent = await self._service.call(
+                "POST", data={name: value for name, value in form.items() if value}
+            )
+            reply = json.loads(sent.body)
+        except ServiceError as error:
+            raise RuleError(f"{error}: {_ADVICE.get(error.status, 'see its log')}") from None
         except (ValueError, RecursionError):
             reply = None
         if not (isinstance(reply, dict) and isinstance(reply.get("results"), list)):
-            raise RuleError(f"the reply from {url} is not SearXNG's JSON: check `base_url`")
+            raise RuleError(f"the reply from {self._url} is not SearXNG's JSON: check `base_url`")
         return reply
 
 

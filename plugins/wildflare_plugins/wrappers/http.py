@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from wildflare.errors import RuleError
 from wildflare.plugin import Context, PluginOptions, Wrapper
-from wildflare_plugins.wrappers._service import Service, ServiceUrl, Variable, key_in
+from wildflare_plugins._service import Service, ServiceUrl, Variable, key_in
 
 
 class Http(Wrapper):

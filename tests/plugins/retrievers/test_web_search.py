@@ -1,3 +1,4 @@
+import asyncio
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -48,7 +49,7 @@ def server():
 def search(server, text="tides", earlier=(), where=None, **options):
     retriever = WebSearch(WebSearch.Options(base_url=server.url, **options))
     retriever.load()
-    return retriever.retrieve(Query(text, earlier, where))
+    return asyncio.run(retriever.retrieve(Query(text, earlier, where)))
 
 
 def test_results_with_text_and_a_web_address_are_passages(server):
@@ -91,7 +92,7 @@ def test_only_a_follow_up_takes_earlier_turns_with_it(server):
         (302, b"", "redirects are not followed"),
         (200, b"<html>tides", "is not SearXNG's JSON"),
         (200, {"results": "tides"}, "is not SearXNG's JSON"),
-        (200, b" " * 5_000_000, "too large"),
+        (200, b" " * 9_000_000, "is over 8 MB"),
         (200, {"results": [], "unresponsive_engines": [["a", "timeout"]]}, "engines did not answer"),
     ],
     ids=range(6),

@@ -11,10 +11,10 @@ from random import random
 from time import monotonic
 from typing import Any, ClassVar
 
+from wildflare_plugins._service import Reply, Service, ServiceError, key_in
 from wildflare_plugins._urls.address import Address
 from wildflare_plugins.wrappers._link_checks import Gravity, Trouble
 from wildflare_plugins.wrappers._link_checks.options import LookupOptions
-from wildflare_plugins.wrappers._service import Reply, Service, ServiceError, key_in
 
 THREATS = {
     "MALWARE": "malware",

@@ -12,10 +12,10 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, json_format, message, message_factory, text_format  # type: ignore[import-untyped]
 
+from wildflare_plugins._service import Reply, ServiceError
 from wildflare_plugins._urls.address import Address, public_suffixes
 from wildflare_plugins.wrappers._link_checks.lookup import THREATS, Cache, Lookup
 from wildflare_plugins.wrappers._link_checks.options import LookupOptions
-from wildflare_plugins.wrappers._service import Reply, ServiceError
 
 _PREFIX = 4
 _PER_REQUEST = 250  # The service takes 1,000, but that URL is longer than many proxies allow.

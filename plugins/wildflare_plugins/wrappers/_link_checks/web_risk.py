@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from time import time
 
+from wildflare_plugins._service import Reply, ServiceError
 from wildflare_plugins._urls.address import Address
 from wildflare_plugins.wrappers._link_checks.lookup import Cache, Lookup
 from wildflare_plugins.wrappers._link_checks.options import LookupOptions
-from wildflare_plugins.wrappers._service import Reply, ServiceError
 
 _THREAT_TYPES = ["MALWARE", "SOCIAL_ENGINEERING", "UNWANTED_SOFTWARE"]
 _LONGEST_URL = 2500
