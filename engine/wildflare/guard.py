@@ -33,7 +33,7 @@ class Guard:
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self._stages = Stages(policy)
+        self.stages = Stages(policy)
 
     @classmethod
     def load(cls, policy: str | PathLike[str] = "default", *, plugins: Iterable[object] = ()) -> Self:
@@ -54,13 +54,13 @@ class Guard:
 
     def check_input(self, question: Question) -> Verdict:
         """Check text or chat messages on their way to the LLM."""
-        return check_input(self._stages.input, question)
+        return check_input(self.stages.input, question)
 
     def check_inputs(self, questions: Iterable[Question]) -> Iterator[Verdict]:
         """What `check_input` gives for each, in order. Models, services and batches serve several at once."""
         if isinstance(questions, str):
             raise InputError("`check_inputs` takes many questions; for one, use `check_input`")
-        stage = self._stages.input
+        stage = self.stages.input
         return side_by_side(self.check_input, questions, threads_for([*stage.editors, *stage.detectors]))
 
     def check_output(
@@ -76,10 +76,10 @@ class Guard:
 
     def retrieve(self, question: Question, *, where: Where = None) -> list[Passage]:
         """The passages that bear on a question and pass the grounding rules, best first."""
-        verdict = check_input(self._stages.hiding, question)
+        verdict = check_input(self.stages.hiding, question)
         passages = None
         if not verdict.blocked:
-            verdict, passages = ground(self._stages.grounding, Conversation(verdict), where)
+            verdict, passages = ground(self.stages.grounding, Conversation(verdict), where)
         if verdict.blocked:
             causes = [f"rule '{rule.id}' failed: {rule.error}" for rule in verdict.rules if rule.error]
             raise RuleError(causes[-1] if causes else verdict.findings[-1].reason)
@@ -87,7 +87,7 @@ class Guard:
 
     def run(self, question: Question, llm: LLM | None = None, where: Where = None) -> Result:
         """Check the question, ground it, ask `llm` or the policy's model, and check the answer."""
-        turn = Turn(self._stages, question, where)
+        turn = Turn(self.stages, question, where)
         if turn.blocked:
             return turn.refusal()
         llm = _checked(llm) or (self.llm.complete if self.llm else None)
@@ -124,7 +124,7 @@ class Guard:
 
     async def arun(self, question: Question, llm: LLM | None = None, where: Where = None) -> Result:
         """As `run`; `llm` may be async."""
-        turn = await offload(Turn, self._stages, question, where)
+        turn = await offload(Turn, self.stages, question, where)
         if turn.blocked:
             return turn.refusal()
         # A local model is slow to open, so that is kept off the event loop.
@@ -147,8 +147,8 @@ class Guard:
         if question is not None:
             if input is not None:
                 raise InputError("pass `question` or `input`, not both")
-            input = check_input(self._stages.hiding, question)
-        output = Output(self._stages.output, None if input is None else Conversation(input), context)
+            input = check_input(self.stages.hiding, question)
+        output = Output(self.stages.output, None if input is None else Conversation(input), context)
         if question is not None and input and input.blocked:
             output.refused = input
         return output

@@ -54,4 +54,5 @@ class Conversation:
         return messages
 
     def _texts(self, *roles: str) -> list[str]:
-        return [chat.text_of(message) for message in self._messages if chat.ROLES[message["role"]] in roles]
+        texts = (chat.text_of(message) for message in self._messages if chat.ROLES[message["role"]] in roles)
+        return list(filter(None, texts))

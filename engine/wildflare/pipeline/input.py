@@ -21,8 +21,8 @@ type Question = str | Sequence[Any]
 """Text, or chat messages."""
 
 
-def check_input(stage: Stage, question: Question) -> Verdict:
-    check = Check(stage, Vault())
+def check_input(stage: Stage, question: Question, vault: Vault | None = None) -> Verdict:
+    check = Check(stage, Vault() if vault is None else vault)
     if isinstance(question, str):
         return _check_text(check, question)
     if not (isinstance(question, list | tuple) and question):

@@ -10,6 +10,7 @@ from wildflare.pipeline.grounding import ground
 from wildflare.pipeline.input import Question, check_input
 from wildflare.pipeline.output import Output
 from wildflare.pipeline.stage import Stages
+from wildflare.pipeline.vault import Vault
 from wildflare.plugin.values import Message, Passage
 from wildflare.verdict import Result, Verdict
 
@@ -17,19 +18,21 @@ NO_ANSWER = "I don't know."
 
 
 class Turn:
-    def __init__(self, stages: Stages, question: Question, where: Mapping[str, Any] | None) -> None:
+    def __init__(
+        self, stages: Stages, question: Question, where: Mapping[str, Any] | None, vault: Vault | None = None
+    ) -> None:
         """Check and ground the question."""
         self._stages = stages
-        self._input = check_input(stages.input, question)
-        self._conversation = Conversation(self._input)
-        self._grounding: Verdict | None = None
+        self.input = check_input(stages.input, question, vault)
+        self._conversation = Conversation(self.input)
+        self.grounding: Verdict | None = None
         self._passages: list[Passage] | None = None
-        if not self._input.blocked:
-            self._grounding, self._passages = ground(stages.grounding, self._conversation, where)
+        if not self.input.blocked:
+            self.grounding, self._passages = ground(stages.grounding, self._conversation, where)
 
     @property
     def blocked(self) -> bool:
-        return self._grounding is None or self._grounding.blocked
+        return self.grounding is None or self.grounding.blocked
 
     def prompt(self) -> list[Message]:
         return self._conversation.prompt(self._passages)
@@ -38,11 +41,14 @@ class Turn:
         return self._passages[0].text if self._passages else NO_ANSWER
 
     def refusal(self) -> Result:
-        return Result("block", (self._grounding or self._input).text, self._input, [], self._grounding)
+        return Result("block", (self.grounding or self.input).text, self.input, [], self.grounding)
+
+    def output(self) -> Output:
+        return Output(self._stages.output, self._conversation, self._passages)
 
     def answer(self, draft: Any) -> Result:
         """Check the draft against the passages."""
-        output = Output(self._stages.output, self._conversation, self._passages).check(draft)
-        edited = "modify" in (self._input.action, self._grounding and self._grounding.action)
+        output = self.output().check(draft)
+        edited = "modify" in (self.input.action, self.grounding and self.grounding.action)
         action = "modify" if edited and not output.blocked else output.action
-        return Result(action, output.text, self._input, self._passages or [], self._grounding, output)
+        return Result(action, output.text, self.input, self._passages or [], self.grounding, output)

@@ -28,9 +28,10 @@ class Origin(NamedTuple):
 
 
 class Vault:
-    __slots__ = ("_counts", "_finder", "_placeholders", "_private", "_taken", "_unread", "_values")
+    __slots__ = ("_counts", "_finder", "_first", "_placeholders", "_private", "_taken", "_unread", "_values")
 
-    def __init__(self) -> None:
+    def __init__(self, first: int = 1) -> None:
+        self._first = first
         self._values: dict[str, str] = {}
         self._placeholders: dict[str, str] = {}
         self._private: dict[str, Origin] = {}
@@ -111,7 +112,7 @@ class Vault:
         while self._unread:
             self._taken.update(_PLACEHOLDER.findall(self._unread.pop()))
         while True:
-            self._counts[name] = self._counts.get(name, 0) + 1
+            self._counts[name] = self._counts.get(name, self._first - 1) + 1
             if (placeholder := f"<{name}_{self._counts[name]}>") not in self._taken:
                 return placeholder
 
