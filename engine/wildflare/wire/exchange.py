@@ -1,0 +1,185 @@
+"""What the two formats share: a request goes through input and grounding, and its reply through output."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from wildflare.errors import InputError, LLMError
+from wildflare.pipeline import messages as chat
+from wildflare.pipeline.turn import Turn
+from wildflare.pipeline.vault import Vault
+from wildflare.plugin.values import Message
+from wildflare.verdict import Action, Verdict
+
+if TYPE_CHECKING:
+    from wildflare.guard import Guard
+    from wildflare.wire.stream import EventStream
+
+type Json = dict[str, Any]
+type Place = tuple[Any, str | int]
+"""Where a string stands: its container, and its key there."""
+
+_REMEMBERED_FIELDS = 256
+# A shorter text could be within another string by chance.
+_DISTINCTIVE = 20
+
+
+class ReplyError(LLMError):
+    """The model server's reply is not in the format that was asked for."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"the model server's reply cannot be checked: {fault}")
+
+
+class Exchange(ABC):
+    """One request and its reply. Making one checks the request, and may edit the body that it is given."""
+
+    named_events: ClassVar[bool]
+    """Whether its stream has `event:` lines. One without them ends in `[DONE]`."""
+    read_fields: ClassVar[frozenset[str]]
+
+    def __init__(self, guard: Guard, body: Any, where: Mapping[str, Any] | None = None) -> None:
+        self.request: Json = self._valid(body)
+        """What to send upstream, unless it is `blocked`."""
+        self.streamed = bool(body.get("stream"))
+        self.outputs: list[Verdict] = []
+        self._fields: dict[str, Json] = {}
+        turn = Turn(guard.stages, self._read(), where, self._vault())
+        self.input, self.grounding, self.blocked = turn.input, turn.grounding, turn.blocked
+        if not self.blocked:
+            self.output = turn.output()
+            if self.output.context.passages is not None:
+                self._write(turn.prompt())
+            elif self.input.action == "modify":
+                self._write(self.input.messages or [])
+
+    @property
+    def action(self) -> Action:
+        """The strongest action taken so far."""
+        actions = {verdict.action for verdict in (self.input, self.grounding, *self.outputs) if verdict}
+        return "block" if "block" in actions else "modify" if "modify" in actions else "allow"
+
+    @property
+    def message(self) -> str:
+        """What the client is told when the request is `blocked`."""
+        return (self.grounding or self.input).text
+
+    @abstractmethod
+    def refusal(self) -> Json:
+        """The reply to a request that is `blocked`."""
+
+    @abstractmethod
+    def refusal_events(self) -> list[Json]:
+        """The `refusal`, as a stream."""
+
+    @abstractmethod
+    def reply(self, body: Any) -> Json:
+        """What the client may see of a whole reply."""
+
+    @abstractmethod
+    def stream(self) -> EventStream:
+        """What the client may see of a streamed reply."""
+
+    @abstractmethod
+    def _read(self) -> list[Message]:
+        """The request's text, as chat messages."""
+
+    @abstractmethod
+    def _write(self, messages: list[Message]) -> None:
+        """Put back into the request what has become of those messages."""
+
+    def _vault(self) -> Vault:
+        return Vault()
+
+    def check(self, message: Message) -> Verdict:
+        self.outputs.append(verdict := self._verdict(message))
+        return verdict
+
+    def overrule(self, message: str) -> None:
+        """Record a block that no rule asked for."""
+        self.outputs.append(Verdict("block", message, [], []))
+
+    def screened(self, fields: Json, known: Set[str], withheld: Iterable[str] = ()) -> Json:
+        """An object whose unknown fields have passed the rules. One that fails is dropped.
+
+        So is one that repeats any of the `withheld` texts.
+        """
+        if fields.keys() <= known:
+            return fields
+        withheld = [text for text in withheld if text]
+        kept = {}
+        for key, value in fields.items():
+            texts = [] if key in known else [slot.text for slot in chat.strings(value) if slot.text]
+            is_echo = any(_repeats(text, original) for text in texts for original in withheld)
+            if not texts:
+                kept[key] = value
+            elif not is_echo and (passed := self._screened_field(value)):
+                kept[key] = passed["field"]
+        return kept
+
+    def _screened_field(self, value: Any) -> Json:
+        # A stream may repeat a field on each of its events.
+        if (key := repr(value)) not in self._fields:
+            if len(self._fields) >= _REMEMBERED_FIELDS:
+                self._fields.clear()
+            verdict = self._verdict({"role": "assistant", "field": value})
+            if verdict.action != "allow":
+                self.outputs.append(replace(verdict, action="modify"))
+            self._fields[key] = {} if verdict.blocked else checked(verdict)
+        return self._fields[key]
+
+    def _verdict(self, message: Message) -> Verdict:
+        try:
+            return self.output.check(message)
+        except InputError as error:
+            raise ReplyError(str(error)) from None
+
+    def _valid(self, body: Any) -> Json:
+        if not isinstance(body, dict):
+            raise InputError("the request must be a JSON object")
+        if not isinstance(body.get("stream"), bool | None):
+            raise InputError("`stream` must be true or false")
+        if body.get("background"):
+            raise InputError("`background` is refused, because the reply would be fetched unchecked")
+        for key in body.keys() - self.read_fields:
+            # Servers written in Go take `Messages` for `messages`.
+            if key.casefold() in self.read_fields:
+                raise InputError(f"`{key}` must be written `{key.casefold()}`")
+        return body
+
+
+def checked(verdict: Verdict) -> Message:
+    """The message of an output's verdict."""
+    assert verdict.messages
+    return verdict.messages[0]
+
+
+def as_object(value: Any, name: str) -> Json:
+    if not isinstance(value, dict):
+        raise ReplyError(f"{name} is not an object")
+    return value
+
+
+def as_objects(value: Any, name: str) -> list[Json]:
+    if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
+        raise ReplyError(f"`{name}` is not a list of objects")
+    return value
+
+
+def places(container: Any, skipped: Set[str]) -> Iterator[Place]:
+    """Where each string stands within a dict or a list, but for those directly under a `skipped` key."""
+    pending = [container]
+    while pending:
+        container = pending.pop()
+        for key, value in container.items() if isinstance(container, dict) else enumerate(container):
+            if isinstance(value, dict | list):
+                pending.append(value)
+            elif value and isinstance(value, str) and key not in skipped:
+                yield container, key
+
+
+def _repeats(text: str, original: str) -> bool:
+    return text == original or (len(original) >= _DISTINCTIVE and original in text)
