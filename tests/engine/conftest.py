@@ -36,3 +36,68 @@ def wildflare(capsys, tmp_path, monkeypatch):
         return status, json.loads(out) if "--json" in words else out + err
 
     return wildflare
+
+
+class Made:
+    """Builds what a model server sends in the Responses format."""
+
+    @staticmethod
+    def message(text):
+        part = {"type": "output_text", "text": text, "annotations": [], "logprobs": []}
+        return {
+            "type": "message",
+            "id": "msg_1",
+            "role": "assistant",
+            "status": "completed",
+            "content": [part],
+        }
+
+    @staticmethod
+    def reasoning(text):
+        return {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": text}]}
+
+    @staticmethod
+    def call(arguments):
+        return {"type": "function_call", "id": "fc_1", "call_id": "1", "name": "send", "arguments": arguments}
+
+    @staticmethod
+    def response(*output):
+        usage = {"input_tokens": 3, "output_tokens": 4, "total_tokens": 7}
+        usage["input_tokens_details"] = {"cached_tokens": 0, "cache_write_tokens": 0}
+        usage["output_tokens_details"] = {"reasoning_tokens": 0}
+        head = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "status": "completed"}
+        settings = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
+        return head | settings | {"output": list(output), "usage": usage}
+
+    @classmethod
+    def events(cls, *output, cut=list):
+        """The stream of a response, with each text cut into pieces."""
+        events = [("created", {"response": cls.response() | {"status": "in_progress", "usage": None}})]
+        for index, item in enumerate(output):
+            at = {"item_id": item["id"], "output_index": index}
+            key = {"message": "content", "reasoning": "summary", "function_call": "arguments"}[item["type"]]
+            blank = item | {key: item[key][:0]} | ({"status": "in_progress"} if "status" in item else {})
+            events.append(("output_item.added", {"output_index": index, "item": blank}))
+            if key == "arguments":
+                events += [("function_call_arguments.delta", at | {"delta": text}) for text in cut(item[key])]
+                events.append(("function_call_arguments.done", at | {key: item[key]}))
+            else:
+                events += cls._text(item[key][0], at | {f"{key}_index": 0}, cut)
+            events.append(("output_item.done", {"output_index": index, "item": item}))
+        events.append(("completed", {"response": cls.response(*output)}))
+        return [{"type": f"response.{kind}", "sequence_number": n, **e} for n, (kind, e) in enumerate(events)]
+
+    @staticmethod
+    def _text(part, at, cut):
+        is_said = part["type"] == "output_text"
+        parts = "content_part" if is_said else "reasoning_summary_part"
+        texts, more = ("output_text", {"logprobs": []}) if is_said else ("reasoning_summary_text", {})
+        yield f"{parts}.added", at | {"part": part | {"text": ""}}
+        yield from ((f"{texts}.delta", at | more | {"delta": text}) for text in cut(part["text"]))
+        yield f"{texts}.done", at | more | {"text": part["text"]}
+        yield f"{parts}.done", at | {"part": part}
+
+
+@pytest.fixture(scope="session")
+def made():
+    return Made

@@ -47,7 +47,8 @@ class Exchange(ABC):
         self.streamed = bool(body.get("stream"))
         self.outputs: list[Verdict] = []
         self._fields: dict[str, Json] = {}
-        turn = Turn(guard.stages, self._read(), where, self._vault())
+        messages = self._read()
+        turn = Turn(guard.stages, messages, where, self._vault())
         self.input, self.grounding, self.blocked = turn.input, turn.grounding, turn.blocked
         if not self.blocked:
             self.output = turn.output()

@@ -84,10 +84,6 @@ class Lane:
     def shown(self) -> str:
         return "".join(self._shown)
 
-    @property
-    def flowing(self) -> bool:
-        return bool(self._release)
-
     def hold(self) -> None:
         """Show no more until the whole text has been checked."""
         self._release = None
