@@ -10,6 +10,7 @@ from pathlib import Path
 from wildflare.cli._arguments import DEFAULT_FILE, add_plugins, policy_name
 from wildflare.cli._display import say
 from wildflare.errors import InputError
+from wildflare.files import replacing
 from wildflare.review.formats import FORMATS
 from wildflare.review.remarks import Case, Remark
 
@@ -57,7 +58,8 @@ def report(args: Namespace, cases: Sequence[Case], as_json: object, summary: str
         text = json.dumps(as_json, indent=2) if args.format == "json" else FORMATS[args.format](cases)
         if args.report:
             args.report.parent.mkdir(parents=True, exist_ok=True)
-            args.report.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+            with replacing(args.report) as draft:
+                draft.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
         elif text:
             print(text)
     if summary and (shows_text(args) or args.format == "github"):

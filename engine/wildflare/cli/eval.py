@@ -12,6 +12,7 @@ from wildflare.cli._measuring import QUALITY_HEADINGS, add_data, fraction, quali
 from wildflare.evaluation.marking import Run
 from wildflare.evaluation.statistics import milliseconds, percent
 from wildflare.evaluation.summary import Figures, Mistake, Summary, summarise
+from wildflare.files import replacing
 
 _WORST_ON_TERMINAL = 5
 _WORST = 25
@@ -40,7 +41,8 @@ def run(args: Namespace) -> int:
     if report:
         from wildflare.evaluation.report import render
 
-        report.write_text(render(summary, Path(args.data).name), encoding="utf-8", errors="replace")
+        with replacing(report) as draft:
+            draft.write_text(render(summary, Path(args.data).name), encoding="utf-8", errors="replace")
         note(f"wrote {report}")
     failures = list(_failures(summary, args))
     for failure in failures:

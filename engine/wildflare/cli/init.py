@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from os.path import lexists
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from wildflare.cli._arguments import add_json, add_plugins, print_json
 from wildflare.cli._display import say
 from wildflare.cli.schema import installed_schema
 from wildflare.errors import InputError
+from wildflare.files import replacing
 from wildflare.policy.inheritance import PRESETS
 from wildflare.policy.starter import POLICY_FILE, SCHEMA_FILE, examples, starter_files
 
@@ -31,9 +33,10 @@ def run(args: Namespace) -> int:
     if not lexists(folder / SCHEMA_FILE):
         files[SCHEMA_FILE] = (json.dumps(installed_schema(args.plugin), indent=2) + "\n").encode()
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        with (folder / name).open("xb") as file:
-            file.write(content)
+    # All are written before any takes its name, and the policy, which is first, takes its name last.
+    with ExitStack() as drafts:
+        for name, content in files.items():
+            drafts.enter_context(replacing(folder / name)).write_bytes(content)
     if args.json:
         print_json({"written": [folder / name for name in files]})
     else:

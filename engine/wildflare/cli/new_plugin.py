@@ -6,6 +6,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 from string import Template
+from tempfile import TemporaryDirectory
 
 from wildflare.cli._arguments import add_json, print_json
 from wildflare.cli._display import say
@@ -42,11 +43,13 @@ def run(args: Namespace) -> int:
         f"test_{module}.py": f"{args.kind}_test.py",
     }
     trial = 'wildflare run "When do you open?"' if args.kind == "retriever" else "wildflare test"
-    folder.mkdir()
-    for file, starter in starters.items():
-        template = Template((_STARTERS / f"{starter}.in").read_text(encoding="utf-8"))
-        text = template.substitute(name=args.name, module=module, title=title, kind=args.kind, trial=trial)
-        (folder / file).write_text(text, encoding="utf-8")
+    values = {"name": args.name, "module": module, "title": title, "kind": args.kind, "trial": trial}
+    with TemporaryDirectory(prefix=".", suffix=".draft", dir=".") as scratch:
+        (draft := scratch / folder).mkdir()
+        for file, starter in starters.items():
+            template = Template((_STARTERS / f"{starter}.in").read_text(encoding="utf-8"))
+            (draft / file).write_text(template.substitute(values), encoding="utf-8")
+        draft.rename(folder)
     if args.json:
         print_json({"path": folder, "files": list(starters)})
     else:

@@ -15,6 +15,7 @@ import yaml
 
 from wildflare.errors import DataError, PolicyError
 from wildflare.evaluation.tuning import Thresholds
+from wildflare.files import replacing
 from wildflare.policy import Rule, load_policy
 
 type Node = Any
@@ -25,7 +26,7 @@ _MARK = "\N{BYTE ORDER MARK}"
 
 def write_thresholds(file: Path, thresholds: Thresholds, plugins: Iterable[object] = ()) -> None:
     """The file is replaced in one step, and only if the new text means what it should."""
-    plugins, target = list(plugins), file.resolve()
+    plugins = list(plugins)
     cure = f"cannot write the thresholds into {file} without changing something else; copy them in by hand"
     wanted = {rule.id: dict(rule.thresholds) for rule in load_policy(file, plugins).rules}
     try:
@@ -34,7 +35,7 @@ def write_thresholds(file: Path, thresholds: Thresholds, plugins: Iterable[objec
         raise DataError(f"cannot write the thresholds into {file}: save it as UTF-8") from None
     text = original.removeprefix(_MARK)
     # The draft stands beside the policy, whose paths are relative to its folder.
-    with NamedTemporaryFile(dir=file.parent, prefix=".", suffix=".yaml", delete_on_close=False) as draft:
+    with NamedTemporaryFile(dir=file.parent, prefix=".", suffix=".draft", delete_on_close=False) as draft:
         try:
             for rule, values in thresholds.items():
                 wanted[rule.id] |= (changes := keys_for(rule, values))
@@ -47,8 +48,8 @@ def write_thresholds(file: Path, thresholds: Thresholds, plugins: Iterable[objec
             raise DataError(cure) from None
         if meant != wanted:
             raise DataError(cure)
-        shutil.copymode(target, draft.name)
-        shutil.move(draft.name, target)
+        with replacing(file) as final:
+            shutil.copyfile(draft.name, final)
 
 
 def keys_for(rule: Rule, values: Mapping[str, float]) -> dict[str, float]:
