@@ -15,8 +15,8 @@ from wildflare.pipeline.conversation import Conversation
 from wildflare.pipeline.grounding import ground
 from wildflare.pipeline.input import Question, check_input
 from wildflare.pipeline.output import Evidence, Output
-from wildflare.pipeline.stage import Stages
-from wildflare.pipeline.threads import offload, wait_on
+from wildflare.pipeline.stage import Stages, size_of
+from wildflare.pipeline.threads import offload, run, wait_on
 from wildflare.pipeline.turn import Turn
 from wildflare.plugin.values import Message, Passage
 from wildflare.policy import Policy, load_policy
@@ -105,7 +105,7 @@ class Guard:
         return Stream(chunks, partial(self._output, question, context, input))
 
     async def acheck_input(self, question: Question) -> Verdict:
-        return await offload(self.check_input, question)
+        return await run(self.stages.input.is_quick(size_of(question)), self.check_input, question)
 
     async def acheck_output(
         self,
@@ -115,8 +115,12 @@ class Guard:
         context: Evidence | None = None,
         input: Verdict | None = None,
     ) -> Verdict:
-        return await offload(
-            lambda: self.check_output(answer, question=question, context=context, input=input)
+        size = size_of(
+            [answer, question, context, isinstance(input, Verdict) and (input.messages or input.text)]
+        )
+        quick = self.stages.output.is_quick(size) and (question is None or self.stages.hiding.is_quick(size))
+        return await run(
+            quick, lambda: self.check_output(answer, question=question, context=context, input=input)
         )
 
     async def aretrieve(self, question: Question, *, where: Where = None) -> list[Passage]:

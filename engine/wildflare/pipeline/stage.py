@@ -66,3 +66,20 @@ def applies(detector: Rule, context: Context) -> bool:
 def lacks_evidence(detector: Rule, context: Context) -> bool:
     needs = detector.plugin.needs_evidence and detector.plugin.skips_without_evidence
     return needs and context.passages is None and not context.background
+
+
+def size_of(value: object) -> int:
+    """The characters in plain data, counted only until they are past `SHORT_TEXT`, as all else is."""
+    size, pending = 0, [value]
+    while pending and size <= SHORT_TEXT:
+        match value := pending.pop():
+            case str():
+                size += len(value)
+            case dict() | list() | tuple() if len(value) <= SHORT_TEXT:
+                size += len(value)
+                pending += value.values() if isinstance(value, dict) else value
+            case None | int() | float():
+                pass
+            case _:
+                return SHORT_TEXT + 1
+    return size
