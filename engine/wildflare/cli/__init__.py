@@ -12,7 +12,7 @@ from io import TextIOWrapper
 from wildflare.errors import PolicyError, WildflareError
 
 COMMANDS = (
-    *("check", "run", "scan"),
+    *("check", "run", "scan", "serve"),
     *("init", "validate", "test", "eval", "tune", "diff", "schema"),
     *("plugins", "new-plugin"),
     *("index", "search"),

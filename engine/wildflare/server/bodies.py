@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from asyncio import timeout
+from codecs import BOM_UTF8
 from typing import Any
 
 from pydantic_core import from_json
@@ -16,9 +17,12 @@ MAX_DEPTH = 64
 
 async def json_body(request: Request) -> dict[str, Any]:
     """The request's body, which must be a JSON object."""
-    data = await _read(request)
+    return parsed(await read_body(request))
+
+
+def parsed(data: bytes) -> dict[str, Any]:
     try:
-        body = from_json(data, allow_inf_nan=False)
+        body = from_json(data.removeprefix(BOM_UTF8), allow_inf_nan=False)
     except ValueError as error:
         if "recursion limit" in str(error):
             raise _too_deep() from None
@@ -30,20 +34,20 @@ async def json_body(request: Request) -> dict[str, Any]:
     return body
 
 
-async def _read(request: Request) -> bytearray:
+async def read_body(request: Request) -> bytes:
     settings = call_of(request).settings
     data = bytearray()
     declared = request.headers.get("content-length", "")
     _check_size(int(declared) if declared.isdecimal() else 0, settings.max_body_bytes)
     try:
-        async with timeout(settings.body_timeout):
+        async with timeout(settings.client_timeout):
             async for chunk in request.stream():
                 data += chunk
                 _check_size(len(data), settings.max_body_bytes)
     except TimeoutError:
-        message = f"the body did not arrive within {settings.body_timeout:g} seconds"
+        message = f"the body did not arrive within {settings.client_timeout:g} seconds"
         raise ApiError(408, "body_timeout", message, {"connection": "close"}) from None
-    return data
+    return bytes(data)
 
 
 def _check_size(size: int, limit: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -17,6 +18,7 @@ from wildflare.server.settings import Settings
 class Call:
     settings: Settings
     id: str
+    headers: Mapping[bytes, bytes]
     guard: Guard = field(init=False)
     """The caller's policy as it stood when the request came. An `OpenRoute` has none."""
     key: str | None = None
@@ -26,6 +28,9 @@ class Call:
     """Of the response, once it has started."""
     error: str | None = None
     """The code of an error, which may have come after the status was sent."""
+    route: str = "other"
+    """The path as the route spells it. What matches no route is the client's own text, and is not kept."""
+    seconds: float = 0.0
 
     def record(self, stage: StageName, verdict: Verdict) -> None:
         """Count a verdict in the metrics, the audit log and the trace."""

@@ -3,74 +3,97 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from random import getrandbits
 from time import perf_counter
 from traceback import format_tb
 
+from prometheus_client import Gauge
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wildflare.errors import InputError
 from wildflare.server.access import Access
-from wildflare.server.call import Call
+from wildflare.server.call import Call, OpenRoute
 from wildflare.server.policies import LivePolicy
 from wildflare.server.replies import ApiError
 from wildflare.server.settings import Settings
 
 CLIENT_LEFT = 499
+METRICS_PATH = "/metrics"
 _log = logging.getLogger("wildflare")
 
-type Observer = Callable[[Call, str, float], None]
-"""Told of each finished call, with its route and its seconds."""
+type Observer = Callable[[Call], None]
+"""Told of each finished call."""
+
+
+@dataclass(slots=True)
+class Capacity:
+    """Counts the requests that are open."""
+
+    limit: int
+    gauge: Gauge
+    taken: int = 0
+
+    def __enter__(self) -> None:
+        if self.taken >= self.limit:
+            raise ApiError(503, "overloaded", "too many requests are open; try again", {"retry-after": "1"})
+        self.taken += 1
+        self.gauge.set(self.taken)
+
+    def __exit__(self, *_: object) -> None:
+        self.taken -= 1
+        self.gauge.set(self.taken)
 
 
 class Gate:
     def __init__(
         self,
-        app: ASGIApp,
+        router: Router,
         settings: Settings,
         access: Access,
         policies: Mapping[str, LivePolicy],
-        open_paths: Collection[str],
+        capacity: Capacity,
         observers: Sequence[Observer],
     ) -> None:
-        self._app = app
+        self._router = router
+        self._open_paths = {route.path for route in router.routes if isinstance(route, OpenRoute)}
         self._settings = settings
         self._access = access
         self._policies = policies
-        self._open_paths = open_paths
+        self._capacity = capacity
         self._observers = observers
-        self.open_requests = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-        call = scope["wildflare"] = Call(self._settings, f"{getrandbits(96):024x}")
-        if scope["path"].removeprefix(scope.get("root_path", "")) in self._open_paths:
-            return await self._answer(call, scope, receive, send, self._app)
+            return await self._router(scope, receive, send)
+        call = scope["wildflare"] = Call(self._settings, f"{getrandbits(96):024x}", dict(scope["headers"]))
+        scope.setdefault("app", self)  # With one, Starlette raises its errors in place of sending plain text.
+        if _path(scope) in self._open_paths:
+            return await self._answer(call, scope, receive, send, self._router)
         started = perf_counter()
-        self.open_requests += 1
         try:
             await self._answer(call, scope, receive, send, self._guarded)
         finally:
-            self.open_requests -= 1
-            # A path that matches no route is the client's own text, which belongs in no metric.
-            route = getattr(scope.get("route"), "path", "other")
+            call.route = getattr(scope.get("route"), "path", call.route)
             call.status = call.status or CLIENT_LEFT
+            call.seconds = perf_counter() - started
             for observe in self._observers:
-                observe(call, route, perf_counter() - started)
+                observe(call)
 
     async def _guarded(self, scope: Scope, receive: Receive, send: Send) -> None:
         call: Call = scope["wildflare"]
         peer = scope.get("client")
-        key = self._access.admit(dict(scope["headers"]), peer[0] if peer else None)
+        key = self._access.admit(call.headers, peer[0] if peer else None)
         call.key = key.variable if key else None
         call.guard = self._policies[(key and key.policy) or self._settings.policy].guard
-        if self.open_requests > self._settings.max_requests and scope["path"] != "/metrics":
-            raise ApiError(503, "overloaded", "too many requests are open; try again", {"retry-after": "1"})
-        await self._app(scope, receive, send)
+        # A full server is when its metrics are most wanted.
+        with nullcontext() if _path(scope) == METRICS_PATH else self._capacity:
+            await self._router(scope, receive, send)
 
     async def _answer(self, call: Call, scope: Scope, receive: Receive, send: Send, app: ASGIApp) -> None:
         def marked(message: Message) -> Awaitable[None]:
@@ -88,6 +111,10 @@ class Gate:
             call.error = refusal.code
             if not call.status:
                 await refusal.response()(scope, receive, marked)
+
+
+def _path(scope: Scope) -> str:
+    return str(scope["path"]).removeprefix(scope.get("root_path", ""))
 
 
 def as_api_error(error: Exception) -> ApiError:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
+from prometheus_client import Gauge
 from pydantic import BaseModel
 
 from wildflare import Guard, WildflareError
@@ -63,11 +64,12 @@ class LivePolicy:
         return guard
 
 
-async def watch(policies: Iterable[LivePolicy], interval: float) -> NoReturn:
+async def watch(policies: Iterable[LivePolicy], interval: float, stale: Gauge) -> NoReturn:
     while True:
         await asyncio.sleep(interval)
         for policy in policies:
             await wait_on(policy.refresh)
+            stale.labels(policy.guard.policy.name).set(policy.problem is not None)
 
 
 def _files_in(option: object) -> Iterator[Path]:

@@ -30,7 +30,8 @@ class Settings:
     max_body_bytes: int = 10_000_000
     max_requests: int = 1000
     """How many may be open at once, in each worker."""
-    body_timeout: float = 30
+    client_timeout: float = 30
+    """Seconds that a client may take to send its body, or to make room for more of a stream."""
     upstream_timeout: float = 600
     """Seconds for which the upstream may say nothing."""
     reload_interval: float = 1
@@ -38,3 +39,5 @@ class Settings:
     audit_log: str | None = None
     """A file, or `-` for standard output."""
     tracing: bool = False
+    playground: bool | None = None
+    """None serves it only while there are no keys, since it shows callers their policy."""
