@@ -85,6 +85,7 @@ def test_pattern_rules_import_nothing_heavy(write):
     code = "import sys, wildflare; wildflare.Guard.load(sys.argv[1]).check_input('hi'); print(*sys.modules)"
     modules = run_python(code, write("p.yaml", "version: 1\nextends: patterns\n" + KEYWORDS)).split()
     assert not {"numpy", "onnxruntime", "lancedb", "httpx", "huggingface_hub", "rich"} & set(modules)
+    assert "wildflare_plugins.wrappers.cite" not in modules
 
 
 def test_memory_levels_off(guard_for):

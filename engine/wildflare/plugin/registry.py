@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from inspect import isabstract
 from os import PathLike
@@ -45,20 +44,23 @@ class Entry(NamedTuple):
 
 
 class Registry:
-    """The plugins that one policy can name. An installed package is imported only when it is named."""
+    """The plugins that one policy can name. A built-in one or a package is imported only when it is named."""
 
     def __init__(self, plugins: Iterable[object] = ()) -> None:
         """Each of `plugins` is a plugin class, a module or object with hooks, or a Python file."""
         self._entries: dict[str, Entry] = {}
         self._packages: set[str] = set()
-        self._add(import_module("wildflare_plugins"), built_in=True)
+        self._built_ins = import_module("wildflare_plugins")
+        self._has_all_built_ins = False
         for source in (
             plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins]
         ):
+            self._add_built_ins()  # so that none of their names can be taken
             with _loading(str(getattr(source, "__name__", source))):
                 self._add(_import_file(Path(source)) if isinstance(source, str | PathLike) else source)
 
     def __iter__(self) -> Iterator[Entry]:
+        self._add_built_ins()
         return iter(self._entries.values())
 
     def named(self, name: str, kind: str | None = None) -> Entry:
@@ -66,6 +68,10 @@ class Registry:
         package, slash, _ = name.partition("/")
         if slash:
             self._add_package(package)
+        elif name not in self._entries and (alone := self._built_ins.plugin_named(name)):
+            self._add(alone, built_in=True)
+        if name not in self._entries:
+            self._add_built_ins()
         entry = self._entries.get(name)
         if entry is None:
             fix = did_you_mean(name, (entry.name for entry in self if kind in (None, entry.kind)))
@@ -76,6 +82,8 @@ class Registry:
 
     def add_installed(self) -> list[PluginError]:
         """Import every installed plugin package. One that fails is left out, and its error is returned."""
+        from importlib.metadata import entry_points
+
         errors = []
         for package in sorted(entry_points(group=GROUP).names):
             try:
@@ -84,7 +92,17 @@ class Registry:
                 errors.append(error)
         return errors
 
+    def _add_built_ins(self) -> None:
+        if not self._has_all_built_ins:
+            # The order must not depend on which were named first.
+            named, self._entries = self._entries, {}
+            self._add(self._built_ins, built_in=True)
+            self._entries |= named
+            self._has_all_built_ins = True
+
     def _add_package(self, package: str) -> None:
+        from importlib.metadata import entry_points
+
         if package in self._packages:
             return
         installed = entry_points(group=GROUP)
