@@ -174,7 +174,10 @@ class Check:
         return flag._replace(match=flag.match._replace(evidence=evidence, reason=reason))
 
     def _ask(self, rule: Rule, piece: Piece, shown: Piece | None = None) -> calls.Detected | None:
-        shown = shown or piece
+        shown, passes = shown or piece, self.stage.passes
+        if (key := passes.key(rule, shown)) and (scores := passes.recall(key)) is not None:
+            self.report.ran(rule)
+            return scores, []
         if rule.plugin.verbatim:
             views = [self._as_delivered(rule, shown)]
         else:
@@ -182,6 +185,8 @@ class Check:
         outcome = self.report.attempt(rule, calls.detect, views, piece.context)
         if outcome is None:
             _note_failure(rule, piece)
+        elif key and not outcome[1]:
+            passes.keep(key, outcome[0])
         return outcome
 
     def _as_delivered(self, rule: Rule, piece: Piece) -> Traced:

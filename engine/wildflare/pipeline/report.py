@@ -53,9 +53,12 @@ class Report:
             return None
         finally:
             result.ms += (perf_counter() - started) * 1000
-        if result.status == "skipped":
-            result.status = "pass"
+        self.ran(rule)
         return value
+
+    def ran(self, rule: Rule) -> None:
+        if (result := self.results[rule]).status == "skipped":
+            result.status = "pass"
 
     def skipped(self, rule: Rule, reason: str) -> None:
         self.results[rule].reason = reason

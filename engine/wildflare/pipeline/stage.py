@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from wildflare.pipeline.passes import Passes
 from wildflare.plugin.values import STAGES, Context
 from wildflare.policy import Policy, Rule
 
@@ -24,6 +25,7 @@ class Stage:
     def __init__(self, rules: Iterable[Rule], limits: Limits) -> None:
         self.rules = list(rules)
         self.limits = limits
+        self.passes = Passes()
         active = [rule for rule in self.rules if rule.mode != "disabled"]
         self.editors = [rule for rule in active if rule.edits]
         # A remote one edits in a round of its own, once what the others found is hidden.
