@@ -27,8 +27,9 @@ type _Value = str | NDArray[Any] | np.generic
 def write_graph(config: Mapping[str, Any], weights: Path, path: Path, int8: bool) -> None:
     """The graph gives each token's last state or, if the model classifies, its logits."""
     bert = (_Int8Bert if int8 else _Bert)(config, weights)
-    output = bert.states()
-    if "BertForSequenceClassification" in config.get("architectures", ()):
+    classifies = "BertForSequenceClassification" in config.get("architectures", ())
+    output = bert.states(first_only=classifies)
+    if classifies:
         output = bert.logits(output)
     elif "BertForTokenClassification" in config.get("architectures", ()):
         output = bert.token_logits(output)
@@ -56,15 +57,19 @@ class _Bert:
         self._by_token = np.array([-1, config["hidden_size"]])
         self._lengths = self._op("ReduceSum", "attention_mask", _LAST_AXIS, keepdims=0)
 
-    def states(self) -> str:
-        states = self._embeddings()
-        for number in range(self._config["num_hidden_layers"]):
+    def states(self, first_only: bool) -> str:
+        """A classifier reads only each text's first token, so most of its last layer can skip the rest."""
+        states, layers = self._embeddings(), self._config["num_hidden_layers"]
+        for number in range(layers):
             layer = f"encoder.layer.{number}"
-            states = self._feed_forward(self._attention(states, f"{layer}.attention"), layer)
-        return self._op("Reshape", states, self._by_text)
+            mixed = self._attention(states, f"{layer}.attention")
+            if first_only and number == layers - 1:
+                mixed, states = self._first_tokens(mixed), self._first_tokens(states)
+                self._rows = self._op("Shape", "input_ids", end=1)
+            states = self._feed_forward(self._output(mixed, states, f"{layer}.attention"), layer)
+        return states if first_only else self._op("Reshape", states, self._by_text)
 
-    def logits(self, states: str) -> str:
-        first = self._op("Gather", states, np.int64(0), axis=1)
+    def logits(self, first: str) -> str:
         pooled = self._op("Tanh", self._op("Gemm", first, *self._parameters("pooler.dense"), transB=1))
         return self._op("Gemm", pooled, *self._parameters("classifier"), transB=1)
 
@@ -94,7 +99,10 @@ class _Bert:
         mixed = self._op(
             "MultiHeadAttention", *projected, biases, self._lengths, domain=_FUSED, num_heads=heads
         )
-        return self._output(self._op("Reshape", mixed, self._by_token), states, name)
+        return self._op("Reshape", mixed, self._by_token)
+
+    def _first_tokens(self, states: str) -> str:
+        return self._op("Gather", self._op("Reshape", states, self._by_text), np.int64(0), axis=1)
 
     def _feed_forward(self, states: str, layer: str) -> str:
         dense = f"{layer}.intermediate.dense"

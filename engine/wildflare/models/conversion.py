@@ -10,7 +10,7 @@ from uuid import uuid4
 from wildflare.cache import cache_folder, digest
 from wildflare.errors import ModelError
 
-_VERSION = 1
+_VERSION = 2
 """Raise it whenever `bert` writes another graph."""
 
 
