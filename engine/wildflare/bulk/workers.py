@@ -15,8 +15,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from functools import cache, partial
 from itertools import chain, islice
+from os.path import expanduser
+from pathlib import Path
 from threading import Thread
 from time import perf_counter
+from typing import NamedTuple
 
 from wildflare.bulk.rows import Row
 from wildflare.errors import RuleError
@@ -26,6 +29,7 @@ from wildflare.pipeline.batches import runs_model, side_by_side, threads_for
 from wildflare.plugin import BatchDetector
 from wildflare.plugin.values import StageName
 from wildflare.policy import Rule
+from wildflare.policy.inheritance import PRESETS
 
 type Work[T] = Callable[[Guard, Row], T]
 """Checks a row. It and its result are pickled."""
@@ -39,6 +43,14 @@ _BATCHES_AHEAD = 8
 _GPU_CALLS = 32
 
 
+class Source(NamedTuple):
+    """What another process needs to make the same `Workers`, whatever its working folder."""
+
+    policy: str
+    plugins: tuple[str, ...]
+    stage: StageName
+
+
 class Workers:
     """Checks rows with one stage of a policy."""
 
@@ -47,14 +59,20 @@ class Workers:
     ) -> None:
         self.guard = Guard.load(policy, plugins=plugins)
         self.rules = [r for r in self.guard.policy.rules if r.stage == stage and r.mode != "disabled"]
-        self._source, self._count = (policy, tuple(plugins), stage), count
+        located = policy if policy in PRESETS else _absolute(expanduser(policy))
+        self.source, self.count = Source(located, tuple(map(_absolute, plugins)), stage), count
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether no rule runs a model or waits on anything."""
+        return not any(runs_model(rule) or _is_shared(rule) for rule in self.rules)
 
     def map[T](self, work: Work[T], rows: Iterable[Row]) -> Iterator[T]:
         if threads := self._threads_in_one_process():
-            yield from side_by_side(self.ready(work), rows, self._count or threads)
+            yield from side_by_side(self.ready(work), rows, self.count or threads)
             return
-        rows, processes = iter(rows), self._count or thread_count()
-        if processes > 1 and not any(map(runs_model, self.rules)):
+        rows, processes = iter(rows), self.count or thread_count()
+        if processes > 1 and self.is_quick:
             # Quick rules may be done before a worker could have started.
             check, deadline = self.ready(work), perf_counter() + _START_UP_SECONDS
             while perf_counter() < deadline and (row := next(rows, None)):
@@ -84,8 +102,8 @@ class Workers:
         size = 1
         try:
             while True:
-                while len(under_way) < _BATCHES_AHEAD * processes and (batch := _batch(rows, size)):
-                    under_way.append(pool.submit(_check_batch, self._source, work, batch))
+                while len(under_way) < _BATCHES_AHEAD * processes and (batch := next_batch(rows, size)):
+                    under_way.append(pool.submit(_check_batch, self.source, work, batch))
                 if not under_way:
                     return
                 results, seconds = under_way.popleft().result()
@@ -95,6 +113,10 @@ class Workers:
             raise RuleError("a worker process died, perhaps for lack of memory; try --workers 1") from None
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _absolute(file: str) -> str:
+    return str(Path(file).absolute())
 
 
 def _is_shared(rule: Rule) -> bool:
@@ -110,7 +132,7 @@ def _is_on_gpu(rule: Rule) -> bool:
     return wants_cuda(rule.plugin.options.device)
 
 
-def _batch(rows: Iterator[Row], size: int) -> list[Row]:
+def next_batch(rows: Iterator[Row], size: int) -> list[Row]:
     batch, characters = [], 0
     for row in islice(rows, size):
         batch.append(row)
@@ -119,8 +141,12 @@ def _batch(rows: Iterator[Row], size: int) -> list[Row]:
     return batch
 
 
-def _begin_worker() -> None:
+def use_one_thread() -> None:
     os.environ["WILDFLARE_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def _begin_worker() -> None:
+    use_one_thread()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     Thread(target=_end_with_parent, daemon=True).start()
 
@@ -131,11 +157,9 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-_reopened = cache(Workers)
+reopened = cache(Workers)
 
 
-def _check_batch[T](
-    source: tuple[str, tuple[str, ...], StageName], work: Work[T], rows: list[Row]
-) -> tuple[list[T], float]:
-    check, started = _reopened(*source).ready(work), perf_counter()
+def _check_batch[T](source: Source, work: Work[T], rows: list[Row]) -> tuple[list[T], float]:
+    check, started = reopened(*source).ready(work), perf_counter()
     return [*map(check, rows)], perf_counter() - started

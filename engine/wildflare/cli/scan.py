@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from time import perf_counter
@@ -15,6 +16,7 @@ from typing import Literal
 from wildflare.bulk.results import BAD_ROW, Scanned, Scanner
 from wildflare.cli._arguments import add_policy, add_rows, add_workers, rows_of, workers_of, writable
 from wildflare.cli._display import STYLES, count, counted, note, say, what_is_read
+from wildflare.cluster.scanning import map_on_ray
 from wildflare.errors import InputError
 
 _FORMATS: dict[str, Literal["jsonl", "csv"]] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
@@ -27,16 +29,20 @@ def configure(parser: ArgumentParser) -> None:
         "--keep", action="append", default=[], metavar="NAME", help="copy a column there; may be repeated"
     )
     add_workers(parser)
+    parser.add_argument(
+        "--ray", action="store_true", help="check on the Ray cluster at RAY_ADDRESS, else on a local one"
+    )
     add_policy(parser)
     add_rows(parser)
 
 
 def run(args: Namespace) -> int:
     started, format_ = perf_counter(), _format(args)
-    workers, rows = workers_of(args), rows_of(args, args.file, keep=args.keep)
+    open_rows = partial(rows_of, args, args.file, keep=args.keep)
+    workers, rows = workers_of(args), open_rows()
     note(what_is_read(rows))
     scanner = Scanner(format_, rows.kept, [rule.id for rule in workers.rules if rule.kind == "detect"])
-    results = workers.map(scanner, rows)
+    results = map_on_ray(workers, scanner, open_rows) if args.ray else workers.map(scanner, rows)
     first = list(islice(results, 1))  # If a model is missing, earlier results are not overwritten.
     actions, rules, failed = Counter[str](), Counter[str](), 0
     with _writer(args) as write:

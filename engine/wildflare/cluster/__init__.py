@@ -1,0 +1,5 @@
+"""Past one machine, on Ray. This needs the `ray` extra.
+
+connection  joins a cluster, or starts a quiet one on this machine
+scanning    checks a file's rows on Ray Data
+"""
