@@ -7,6 +7,7 @@ UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 SEAWEEDFS := .tools/seaweedfs
 WEED := $(or $(shell command -v weed),$(SEAWEEDFS)/bin/weed)
 ACTIONLINT := .tools/actionlint/bin
+SCHEMATHESIS := .tools/schemathesis/bin
 NPM_TOOLS := .tools/node_modules/.bin
 PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 # Trust the certificates that the system trusts, as pip does.
@@ -21,8 +22,9 @@ test: $(VENV)/.ready
 	$(BIN)/pytest $(PARALLEL)
 
 # The tests that need torch, an outside program or the data sets. With more threads than cores, torch crawls.
+test-full: | $(SCHEMATHESIS)/schemathesis
 test-full: $(FULL)/.ready | $(WEED) $(or $(shell command -v actionlint),$(ACTIONLINT)/actionlint) $(NPM_TOOLS)/yaml-language-server
-	PATH="$(CURDIR)/$(NPM_TOOLS):$$PATH:$(CURDIR)/$(SEAWEEDFS)/bin:$(CURDIR)/$(ACTIONLINT)" \
+	PATH="$(CURDIR)/$(NPM_TOOLS):$$PATH:$(CURDIR)/$(SEAWEEDFS)/bin:$(CURDIR)/$(ACTIONLINT):$(CURDIR)/$(SCHEMATHESIS)" \
 		WILDFLARE_THREADS=1 OMP_NUM_THREADS=1 $(FULL)/bin/pytest $(PARALLEL) --full -m full
 
 lint: $(VENV)/.ready
@@ -34,7 +36,7 @@ lint: $(VENV)/.ready
 generate: $(VENV)/.ready
 	$(BIN)/python schemas/generate.py
 
-$(FULL)/.ready: EXTRAS := [train]
+$(FULL)/.ready: EXTRAS := [train,ray]
 %/.ready: pyproject.toml .python-version | $(UV)
 	@$(UV) venv --quiet --allow-existing $* || { \
 		echo "Wildflare needs Python $$(cat .python-version), and uv could neither find nor fetch it."; \
@@ -58,6 +60,11 @@ $(ACTIONLINT)/actionlint:
 	@command -v micromamba >/dev/null || { \
 		echo "The full tests need actionlint. Put it on PATH, or install micromamba and run this again."; exit 1; }
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/actionlint --channel conda-forge actionlint
+
+# It needs an older jsonschema-rs than Wildflare does, so it has an environment of its own.
+$(SCHEMATHESIS)/schemathesis: | $(UV)
+	$(UV) venv --quiet --allow-existing .tools/schemathesis
+	$(UV) pip install --quiet --compile-bytecode --python .tools/schemathesis schemathesis
 
 # An editor's language server, and Microsoft's package that holds the SARIF schema.
 $(NPM_TOOLS)/yaml-language-server:

@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Route, Router
 from starlette.types import Receive, Scope, Send
 
 from wildflare.plugin.registry import Registry
-from wildflare.server import health, proxy
+from wildflare.server import checks, health, proxy
 from wildflare.server.access import Access
 from wildflare.server.audit import AuditLog
 from wildflare.server.gate import METRICS_PATH, Capacity, Gate, Observer
@@ -54,6 +54,7 @@ def assemble(settings: Settings) -> Gate:
 
     routes: list[BaseRoute] = [
         *(proxy.routes(upstream) if upstream else []),
+        *checks.routes,
         *health.routes(capacity),
         Route(METRICS_PATH, metrics.page),
     ]
