@@ -28,6 +28,15 @@ class Plugin:
     """Whether it never waits and does a few pages in milliseconds, so that it may run on an event loop."""
     holdback: Holdback | None = None
     """How much of a stream it must see at once. None holds the whole reply."""
+    inert: ClassVar[Sequence[str]] = ()
+    """The options that lead to no file, host, model or variable. A trial policy may change only these."""
+    self_contained: ClassVar[bool] = False
+    """Whether, given only those, it uses at most the policy's `llm`. A trial policy may then add it."""
+
+    @classmethod
+    def is_inert(cls, option: str, value: Any) -> bool:
+        """Like `self_contained`, this is not inherited: a subclass may put an option to another use."""
+        return option in vars(cls).get("inert", ())
 
     def __init__(self, options: Any) -> None:
         self.options = options

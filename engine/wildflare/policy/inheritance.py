@@ -53,9 +53,15 @@ def is_preset(file: Path) -> bool:
     return PRESETS.get(file.stem) == file
 
 
-def merge(file: Path, problems: list[Problem]) -> Merged:
+def parents_of(root: Node) -> list[Node]:
+    extends = root.at("extends")
+    return [name for name in extends.items or [extends] if name.text and name is not root]
+
+
+def merge(file: Path, problems: list[Problem], content: Node | None = None) -> Merged:
+    """`content`, if given, stands for what the file holds."""
     merged = Merged()
-    for root in _lineage(file, (), set(), merged, problems):
+    for root in _lineage(file, content, (), set(), merged, problems):
         merged.files.append(root)
         merged.tests += root.at("tests").items
         for key in root.fields.keys() & {"llm", "unreadable", "max_characters"}:
@@ -65,21 +71,25 @@ def merge(file: Path, problems: list[Problem]) -> Merged:
 
 
 def _lineage(
-    file: Path, heirs: tuple[Path, ...], seen: set[Path], merged: Merged, problems: list[Problem]
+    file: Path,
+    root: Node | None,
+    heirs: tuple[Path, ...],
+    seen: set[Path],
+    merged: Merged,
+    problems: list[Problem],
 ) -> Iterator[Node]:
     """Each ancestor once, before the files that extend it."""
     heirs += (_identity(file),)
     seen.add(heirs[-1])
     try:
-        root = _read_preset(file) if is_preset(file) else read_yaml(file, problems)
+        root = root or (_read_preset(file) if is_preset(file) else read_yaml(file, problems))
         if not root.fields:
             raise PolicyError([root.problem("this is not a policy; start it with 'version: 1'")])
     except PolicyError as error:
         problems += error.problems
         merged.complete = False
         return
-    extends = root.at("extends")
-    for name in filter(lambda name: name.text, extends.items or [extends]):
+    for name in parents_of(root):
         try:
             parent = locate(name.text, file.parent)
             if _identity(parent) in heirs:
@@ -88,7 +98,7 @@ def _lineage(
                 continue
             if len(seen) >= MAX_FILES:
                 raise DataError(f"a policy is made of at most {MAX_FILES} files; join some")
-            yield from _lineage(parent, heirs, seen, merged, problems)
+            yield from _lineage(parent, None, heirs, seen, merged, problems)
         except (DataError, OSError) as error:
             problems.append(name.problem(str(error)))
             merged.complete = False

@@ -80,9 +80,13 @@ class Node:
 
 def read_yaml(file: Path, problems: list[Problem]) -> Node:
     """Read a file, noting its lesser mistakes in `problems`. Raises `PolicyError` if it cannot go on."""
-    start = Node(None, file, 1, 1)
     with file.open("rb") as stream:
-        data = stream.read(MAX_FILE_BYTES + 1)
+        return parse_yaml(stream.read(MAX_FILE_BYTES + 1), file, problems)
+
+
+def parse_yaml(data: bytes, file: Path, problems: list[Problem]) -> Node:
+    """As `read_yaml`, for a file that holds `data`."""
+    start = Node(None, file, 1, 1)
     if len(data) > MAX_FILE_BYTES:
         raise _fatal(start, f"the file is over {MAX_FILE_BYTES:,} bytes; move long lists to their own files")
     try:

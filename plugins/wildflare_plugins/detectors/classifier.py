@@ -21,6 +21,7 @@ class Classifier(Detector):
     """Flags text with any sequence classifier that has an ONNX file."""
 
     name = "classifier"
+    inert = ("labels", "activation", "sentences")
 
     class Options(PluginOptions):
         model: ModelName

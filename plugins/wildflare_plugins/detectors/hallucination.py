@@ -26,6 +26,8 @@ class Hallucination(Detector):
     threshold: float | Mapping[str, float] = THRESHOLD
     needs_evidence = True
     holdback: Holdback | None = by_sentence
+    inert = ("top_k", "without_evidence")
+    self_contained = True
 
     class Options(PluginOptions):
         model: ModelName | None = None

@@ -35,6 +35,7 @@ class InvisibleText(Detector):
     labels = ("hidden_message", "reordering", "zero_width")
     raw = True
     holdback = by_word
+    self_contained = True
 
     def __init__(self, options: PluginOptions) -> None:
         super().__init__(options)

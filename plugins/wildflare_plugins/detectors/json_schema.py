@@ -19,6 +19,8 @@ class JsonSchema(Detector):
     stages = ("input", "output")
     reads = ("user", "text")
     verbatim = True
+    inert = ("schema",)
+    self_contained = True
 
     class Options(PluginOptions):
         inline: dict[str, Any] | None = Field(None, alias="schema")

@@ -23,6 +23,8 @@ class Judge(Detector):
 
     name = "judge"
     labels = (LABEL,)
+    inert = ("question", "top_k", "explain")
+    self_contained = True
 
     class Options(PluginOptions):
         question: str = Field(min_length=1)

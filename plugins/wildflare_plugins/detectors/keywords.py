@@ -24,6 +24,8 @@ class Keywords(Detector):
     name = "keywords"
     quick = True
     labels = ("keyword",)
+    inert = ("words", "case_sensitive")
+    self_contained = True
 
     class Options(PluginOptions):
         words: tuple[Annotated[str, AfterValidator(_visible)], ...] = ()

@@ -47,6 +47,8 @@ class Language(Detector):
     name = "language"
     labels = ("other_language",)
     reads = ("user", "text")
+    inert = ("allow",)
+    self_contained = True
 
     class Options(PluginOptions):
         allow: Annotated[tuple[Annotated[str, AfterValidator(_known)], ...], Field(min_length=1)]

@@ -24,6 +24,8 @@ class Length(Detector):
     labels = ("too_long", "too_short")
     reads = ("user", "text")
     raw = True
+    inert = ("max", "min", "unit")
+    self_contained = True
 
     class Options(PluginOptions):
         max: PositiveInt | None = None

@@ -23,6 +23,8 @@ class Pii(Detector):
     """Finds personal data: addresses, telephone and account numbers, names, and kinds of your own."""
 
     name = "pii"
+    inert = ("entities", "patterns", "allow", "regions")
+    self_contained = True
 
     class Options(PluginOptions):
         entities: tuple[Entity, ...] = ("email", "phone", "card", "iban", "ip", "ssn")
@@ -48,6 +50,11 @@ class Pii(Detector):
             return given | {"model": given.get("model") or NER_MODEL} if is_needed else given
 
     options: Options
+
+    @classmethod
+    def is_inert(cls, option: str, value: Any) -> bool:
+        needs_model = option == "entities" and any(entity in str(value) for entity in _NAMED)
+        return not needs_model and super().is_inert(option, value)
 
     def __init__(self, options: Options) -> None:
         from wildflare_plugins.detectors._patterns.allow_list import AllowList

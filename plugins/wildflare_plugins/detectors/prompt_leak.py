@@ -35,6 +35,8 @@ class PromptLeak(Detector):
     labels = ("prompt_leak",)
     stages = ("output",)
     holdback = by_sentence
+    inert = ("prompt", "words", "allow")
+    self_contained = True
 
     class Options(PluginOptions):
         prompt: str = ""

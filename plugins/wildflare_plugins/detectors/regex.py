@@ -30,6 +30,8 @@ class Regex(Detector):
 
     name = "regex"
     quick = True
+    inert = ("patterns",)
+    self_contained = True
 
     class Options(PluginOptions):
         patterns: Annotated[list[str] | dict[str, str], BeforeValidator(_check_each)]

@@ -43,6 +43,8 @@ class Safety(Detector):
     name = "safety"
     labels: Sequence[str] = LABELS
     holdback = by_sentence
+    inert = ("labels", "outputs")
+    self_contained = True
 
     class Options(PluginOptions):
         model: ModelName | None = None

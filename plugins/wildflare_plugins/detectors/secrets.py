@@ -15,6 +15,7 @@ class Secrets(Detector):
     name = "secrets"
     quick = True
     labels = ("api_key", "jwt", "private_key", "password", "secret")
+    self_contained = True
 
     def __init__(self, options: PluginOptions) -> None:
         super().__init__(options)

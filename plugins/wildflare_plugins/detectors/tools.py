@@ -24,6 +24,8 @@ class Tools(Detector):
     stages = ("output",)
     reads = ("tool_calls",)
     verbatim = True
+    inert = ("allow", "deny", "schemas")
+    self_contained = True
 
     class Options(PluginOptions):
         allow: tuple[str, ...] | None = None

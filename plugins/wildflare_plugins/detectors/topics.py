@@ -44,6 +44,7 @@ class Topics(Detector):
 
     name = "topics"
     reads = ("user", "text")
+    inert = ("allow", "deny")
 
     class Options(PluginOptions):
         allow: dict[str, Examples] = Field(default_factory=dict)

@@ -24,6 +24,8 @@ class Urls(Detector):
     quick = True
     labels = ("url",)
     raw = True  # Folding can move a link to another host: a full-width slash does not end a user name.
+    inert = ("allow", "deny")
+    self_contained = True
 
     class Options(PluginOptions):
         allow: tuple[str, ...] = ()

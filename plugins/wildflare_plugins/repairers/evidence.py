@@ -28,6 +28,8 @@ class Evidence(Repairer):
     name = "evidence"
     holdback = Holdback(_cuts)
     attempts = 3  # A swap that is flagged again gives way to a quotation, and that is dropped in its turn.
+    inert = ("steps",)
+    self_contained = True
 
     class Options(PluginOptions):
         steps: list[Step] = Field(default=["swap", "quote", "drop"], min_length=1)

@@ -11,6 +11,7 @@ class JsonSyntax(Repairer):
     """Mends an answer's JSON as `fix-json` does, but before a rule such as `json-schema` blocks it."""
 
     name = "json"
+    self_contained = True
 
     def load(self) -> None:
         from wildflare_plugins._json_repair import repaired

@@ -20,6 +20,8 @@ class Rewrite(Repairer):
     """Asks a language model to correct an answer, given the question, the passages and why it was flagged."""
 
     name = "rewrite"
+    inert = ("attempts",)
+    self_contained = True
 
     class Options(PluginOptions):
         llm: LLMOptions

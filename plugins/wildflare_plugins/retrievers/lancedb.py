@@ -25,6 +25,7 @@ class LanceDB(Retriever):
 
     name = "lancedb"
     threshold = 0.4
+    inert = ("top_k",)
 
     class Options(PluginOptions):
         source: Path

@@ -34,6 +34,7 @@ class WebSearch(Retriever):
 
     name = "web-search"
     remote = True
+    inert = ("top_k",)
 
     class Options(PluginOptions):
         base_url: ServiceUrl

@@ -14,6 +14,8 @@ class Cite(Wrapper):
 
     name = "cite"
     stages = ("output",)
+    inert = ("heading", "fields", "quote", "inline")
+    self_contained = True
 
     class Options(PluginOptions):
         heading: str = "Sources:"

@@ -11,6 +11,7 @@ class FixArithmetic(Wrapper):
     name = "fix-arithmetic"
     stages = ("output",)
     own_words = True
+    self_contained = True
 
     def __init__(self, options: PluginOptions) -> None:
         from wildflare_plugins.wrappers._figures.equations import cuts, equation_corrections

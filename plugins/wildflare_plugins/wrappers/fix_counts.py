@@ -14,6 +14,7 @@ class FixCounts(Wrapper):
     name = "fix-counts"
     stages = ("output",)
     own_words = True
+    self_contained = True
 
     def load(self) -> None:
         from wildflare_plugins.wrappers._figures.counts import count_corrections

@@ -14,6 +14,7 @@ class FixJson(Wrapper):
     name = "fix-json"
     stages = ("output",)
     # It lacks `own_words`, since resolving an escape can spell a word that no rule has seen.
+    self_contained = True
 
     def load(self) -> None:
         from wildflare_plugins._json_repair import repaired

@@ -22,6 +22,8 @@ class Replace(Wrapper):
     name = "replace"
     quick = True
     own_words = True
+    inert = ("words", "case_sensitive")
+    self_contained = True
 
     class Options(PluginOptions):
         words: dict[str, str] = Field(min_length=1)

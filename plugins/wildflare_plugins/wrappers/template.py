@@ -33,6 +33,8 @@ class Template(Wrapper):
     """Puts the text into a template, such as one with a header or a disclaimer. The text stays text."""
 
     name = "template"
+    inert = ("template", "escape")
+    self_contained = True
 
     class Options(PluginOptions):
         template: str

@@ -31,6 +31,7 @@ class UrlWarning(Wrapper):
 
     name = "url-warning"
     stages = ("output",)
+    inert = ("warn_unchecked", "message")
 
     class Options(PluginOptions):
         blocklist: _Files = ()
