@@ -12,6 +12,7 @@ from wildflare.errors import RuleError
 
 LONGEST_BROKEN = 100_000
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_CLOSED_STRING = r"""(?s)"(?:[^"\\]++|\\.)*+"|'.*'"""
 _FENCE = re.compile(r"(?ims)^[ \t]*+```(?:json\w?)?[ \t]*+\r?\n\s*+([{\[].*?)(?:^[ \t]*+```|```\s*+\Z|\Z)")
 # Not [1], [a link](x), [REDACTED] or {name}, which are prose.
 _OPENING = re.compile(
@@ -31,7 +32,7 @@ _PADDED_NUMBER = re.compile(
 
 
 def repaired(text: str) -> str:
-    """The one JSON value that a text holds, or the text itself if it holds none or several."""
+    """The one JSON value that a text holds, or the text itself if it holds none, several or a part of one."""
     if _is_valid(text):
         return text
     fenced = _FENCE.findall(text)
@@ -44,6 +45,8 @@ def repaired(text: str) -> str:
         return value
     if len(value) > LONGEST_BROKEN:
         raise RuleError(f"the JSON is broken, and over the {LONGEST_BROKEN:,} characters that can be mended")
+    if text.rstrip().endswith(value) and _stops_within_a_value(value):
+        return text
     try:
         mended = repair_json(_PADDED_NUMBER.sub(_quoted, value), ensure_ascii=False, skip_json_loads=True)
     except (ValueError, RecursionError):
@@ -62,6 +65,13 @@ def _values(text: str) -> Iterator[str]:
                 end = token.end()
                 break
         yield text[opening.start() : end]
+
+
+def _stops_within_a_value(value: str) -> bool:
+    """Closing `{"total": 12` would pass off the start of a number as all of it."""
+    *_, last = _TOKEN.finditer(value)
+    ends_string = last.end() == len(value) and re.fullmatch(_CLOSED_STRING, last[0])
+    return not (ends_string or value.endswith(("]", "}")))
 
 
 def _quoted(found: re.Match[str]) -> str:

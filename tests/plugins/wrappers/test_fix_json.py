@@ -12,7 +12,9 @@ from wildflare_plugins._json_repair import LONGEST_BROKEN, repaired
         ('```\n{"a": "```"}\n```', {"a": "```"}),
         ('```json {"a": 1}```', {"a": 1}),
         ("Sure [1]! {'a': True, b: None, 'c': 'x}'} It's done.", {"a": True, "b": None, "c": "x}"}),
-        ('{"a": "one\ntwo", // note }\n "b": [1, 2', {"a": "one\ntwo", "b": [1, 2]}),
+        ('{"a": "one\ntwo", // note }\n "b": [1, 2]', {"a": "one\ntwo", "b": [1, 2]}),
+        ('{"a": ["x"', {"a": ["x"]}),
+        ('```json\n{"a": 1\n```', {"a": 1}),
         ('{"a": 1 "b": "é 中"}', {"a": 1, "b": "é 中"}),
         ('{"zip": 02134, "note": "at: 007,",}', {"zip": "02134", "note": "at: 007,"}),
         ('{"id": 12345678901234567890123,}', {"id": 12345678901234567890123}),
@@ -29,6 +31,14 @@ def test_mends(text, value):
     [
         *("", '{ "a" : 1.10 }\n', "Sorry, I can't.", "See [the docs](a), [1], {name} and [REDACTED]."),
         *('Either {"a": 1} or {"a": 2}.', "As shown in [1, 2], it works.", '{"a": 1e999,}', "[" * 5000),
+        *(
+            '{"total": 12',
+            '{"to": "account 12',
+            '{"a": tr',
+            '{"a": 1, "b":',
+            '{"a": "x\\"',
+            "```json\n[1, 2\n",
+        ),
     ],
     ids=lambda text: text[:30],
 )
