@@ -52,6 +52,7 @@ def visible(folder):
     [
         "init patterns --folder new",
         "new-plugin mine",
+        "scan rows.csv --plugin told.py --workers 1 --save old.csv",
         "eval rows.csv --plugin told.py --workers 1 --report old.csv",
         "tune rows.csv --plugin told.py --workers 1 --false-alarms 20% --write",
         "validate wildflare.yaml --plugin told.py --format sarif --report old.csv",

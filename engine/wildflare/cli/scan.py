@@ -18,6 +18,7 @@ from wildflare.cli._arguments import add_policy, add_rows, add_workers, rows_of,
 from wildflare.cli._display import STYLES, count, counted, note, say, what_is_read
 from wildflare.cluster.scanning import map_on_ray
 from wildflare.errors import InputError
+from wildflare.files import replacing
 
 _FORMATS: dict[str, Literal["jsonl", "csv"]] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
@@ -79,7 +80,10 @@ def _writer(args: Namespace) -> Iterator[Callable[[str], object]]:
     if args.save is None:
         yield lambda text: sys.stdout.write(text)  # A progress bar may replace the stream.
         return
-    with args.save.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with (
+        replacing(args.save) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         yield file.write
 
 
