@@ -47,8 +47,9 @@ def build[M: BaseModel](
 
     schema = schema_of(model)
     errors = list(Draft202012Validator(schema).iter_errors(data))
-    for error in errors:
-        problems += explain(error, node, hints or {})
+    explained = [problem for error in errors for problem in explain(error, node, hints or {})]
+    # An unsound key is dropped below, which must never go unsaid.
+    problems += explained or [node.at(*error.path).problem(error.message) for error in errors]
     if not isinstance(data, dict):
         return None
     unsound = {error.path[0] for error in errors if error.path} | (data.keys() - schema["properties"].keys())

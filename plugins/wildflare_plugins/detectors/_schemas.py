@@ -46,13 +46,13 @@ class Schema:
         parts = list(_parts(schema))
         for part in parts:
             _check_keywords(part)
-        self._names = {name for part in parts for name in part.get("properties") or ()}
         try:
             self._validator = jsonschema_rs.validator_for(
                 schema, validate_formats=True, ignore_unknown_formats=True, offline=True
             )
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             raise ValueError(f"this is no valid JSON Schema: {str(error).splitlines()[0]}") from None
+        self._names = {name for part in parts for name in part.get("properties") or ()}
 
     def fault(self, value: Any) -> str | None:
         """The first way in which a value from `parse` breaks the schema."""
