@@ -40,6 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"wildflare: {error}", file=sys.stderr)
     except KeyboardInterrupt:
         return INTERRUPTED
+    except Exception:  # Python would exit with 1, which says that the text was checked and blocked.
+        sys.excepthook(*sys.exc_info())
     else:
         return status
     return COULD_NOT_RUN

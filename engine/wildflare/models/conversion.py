@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from wildflare.cache import cache_folder, digest
 from wildflare.errors import ModelError
+from wildflare.files import replacing
 
 _VERSION = 2
 """Raise it whenever `bert` writes another graph."""
@@ -32,14 +32,11 @@ def converted(config: Mapping[str, Any], weights: Path, int8: bool = True) -> Pa
 
     from wildflare.models.bert import write_graph
 
-    draft = path.with_suffix(f".{uuid4().hex}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(path) as draft:
             write_graph(config, weights, draft, int8)
-            return draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        return path
     except OSError as error:
         raise ModelError(
             f"cannot keep a model in {cache_folder()} ({error.strerror or error}): "

@@ -7,7 +7,8 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from threading import Lock, Semaphore
@@ -180,11 +181,16 @@ def open_session(path: Path, device: Device = "auto", threads_per_run: int | Non
 
 def open_model(folder: ModelFolder, device: Device = "auto", threads_per_run: int | None = None) -> Session:
     """The session for a model's graph. A BERT in safetensors gets the graph that suits the device."""
-    if folder.bert and wants_cuda(device):
-        graph = converted(folder.settings("config.json"), folder.bert, int8=False)
-    else:
-        graph = folder.graph
-    return open_session(graph, device, threads_per_run)
+    if not (weights := folder.bert):
+        return open_session(folder.graph, device, threads_per_run)
+    graph = partial(converted, folder.settings("config.json"), weights, int8=not wants_cuda(device))
+    cached = graph()
+    try:
+        return open_session(cached, device, threads_per_run)
+    except ModelError:
+        with suppress(OSError):
+            cached.unlink()  # It may be damaged, and can be made again.
+        return open_session(graph(), device, threads_per_run)
 
 
 def wants_cuda(device: Device) -> bool:

@@ -66,7 +66,7 @@ class _Meeting:
                     del self._open[rule]
         if place == 0:
             if len(batch.texts) > 1:
-                with suppress(Exception):
+                with suppress(BaseException):  # It is raised again below, by the text that caused it.
                     batch.results = _scored(rule, batch.texts, batch.contexts)
             batch.done.set()
         batch.done.wait(rule.timeout)

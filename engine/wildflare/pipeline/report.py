@@ -46,7 +46,10 @@ class Report:
         except OverdueError as error:
             _fail(result, str(error) or f"timed out after {rule.timeout:g} seconds")
             return None
-        except Exception as error:
+        except BaseException as error:
+            # Each library in Rust has its own class for a panic, and none is an Exception.
+            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+                raise
             # A rule that masks or redacts has seen the values, and its error might quote one.
             may_quote = rule.edits and not isinstance(error, ContractError)
             _fail(result, type(error).__name__ if may_quote else _cause(error))
@@ -92,7 +95,7 @@ class Report:
         )
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     return str(error) if isinstance(error, WildflareError) else f"{type(error).__name__}: {error}"
 
 

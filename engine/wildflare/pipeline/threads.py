@@ -36,8 +36,8 @@ def within[T](seconds: float, overdue: list[Thread], work: Callable[[], T]) -> T
     def attempt() -> None:
         try:
             results.append(work())
-        except Exception as error:
-            errors.append(error)
+        except BaseException as error:
+            errors.append(_ordinary(error))
 
     deadline = perf_counter() + seconds
     thread = Thread(target=copy_context().run, args=(attempt,), name="wildflare-rule", daemon=True)
@@ -57,9 +57,9 @@ def awaited(value: Any, seconds: float | None) -> Any:
         value = _listed(value)
     if not hasattr(value, "__await__"):
         return value
-    from asyncio import run_coroutine_threadsafe, wait_for
+    from asyncio import run_coroutine_threadsafe
 
-    return run_coroutine_threadsafe(wait_for(value, seconds), _plugin_loop(os.getpid())).result()
+    return run_coroutine_threadsafe(_finished(value, seconds), _plugin_loop(os.getpid())).result()
 
 
 def offload[T](work: Callable[..., T], *args: Any) -> Awaitable[T]:
@@ -90,6 +90,21 @@ def _submit[T](pool: str, work: Callable[..., T], args: tuple[Any, ...]) -> Awai
     from asyncio import get_running_loop
 
     return get_running_loop().run_in_executor(_workers(pool, os.getpid()), copy_context().run, work, *args)
+
+
+async def _finished(work: Awaitable[Any], seconds: float | None) -> Any:
+    from asyncio import timeout
+
+    try:
+        async with timeout(seconds):
+            return await work
+    except (SystemExit, KeyboardInterrupt) as error:  # These would stop the loop that all plugins share.
+        raise _ordinary(error) from error
+
+
+def _ordinary(error: BaseException) -> Exception:
+    """On a thread of ours, even `sys.exit` is only a plugin's failure."""
+    return error if isinstance(error, Exception) else RuntimeError(f"it raised {type(error).__name__}")
 
 
 async def _listed(items: Any) -> list[Any]:

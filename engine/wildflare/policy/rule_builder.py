@@ -137,7 +137,7 @@ class _RuleBuilder:
         """The fields of one kind of rule. `plugin` is only a class, or None, if it could not be built."""
         match keys:
             case DetectKeys():
-                self._check_action(keys)
+                self._check_action(keys, plugin)
                 return {
                     "action": keys.action,
                     "reads": frozenset(self._reads(keys, plugin)),
@@ -174,8 +174,10 @@ class _RuleBuilder:
             self._note("this switches every label off; to do that, write 'mode: disabled'", "threshold")
         return thresholds
 
-    def _check_action(self, keys: DetectKeys) -> None:
-        if keys.action == "mask" and self._stage == "output":
+    def _check_action(self, keys: DetectKeys, plugin: Any) -> None:
+        if plugin and plugin.verbatim and keys.action in ("mask", "redact"):
+            self._note("this rule judges form, so an edit would let the fault through; use 'block'", "action")
+        elif keys.action == "mask" and self._stage == "output":
             self._note("nothing would restore a mask on output; use 'redact'", "action")
         if keys.action == "warn" and self._stage != "output":
             self._note("only an answer can carry a warning; to report alone, use 'mode: audit'", "action")
