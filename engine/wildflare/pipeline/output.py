@@ -14,6 +14,7 @@ from wildflare.pipeline.piece import Piece
 from wildflare.pipeline.stage import Stage
 from wildflare.pipeline.vault import Vault
 from wildflare.plugin.values import Context, Message, Passage
+from wildflare.text.json_text import is_json, opens_structure
 from wildflare.verdict import Verdict
 
 WARNING = "Please check this answer before you rely on it."
@@ -58,7 +59,7 @@ class Output:
             raise InputError("the answer has not been awaited; with an async LLM, use `arun`")
         if not isinstance(answer, str):
             return self._check_message(check, chat.as_message(answer))
-        piece = Piece(answer, self.context)
+        piece = Piece(answer, self.context, is_json=_is_structured(answer))
         if refusal := self._refusal(check, [piece], [piece]):
             return check.verdict("block", refusal)
         text = _with_warnings(piece.text, [piece])
@@ -112,12 +113,17 @@ class Output:
         if not chat.is_content(slot.path):
             # A name, a refusal or a link makes no claim for the evidence to bear out.
             context = context._replace(passages=None, background=())
-        return Piece(text, context, slot.path, slot.kind == "tool_calls")
+        return Piece(text, context, slot.path, slot.kind == "tool_calls" or _is_structured(text))
 
     def _hidden(self, text: str) -> str:
         piece = Piece(text, self.context)
         self.vault.hide(piece)
         return piece.text
+
+
+def _is_structured(answer: str) -> bool:
+    """An answer in JSON is read through its escapes, and stays valid when it is edited."""
+    return opens_structure(answer) and is_json(answer)
 
 
 def _as_passages(evidence: Evidence) -> list[Passage]:

@@ -17,6 +17,7 @@ from wildflare.plugin.values import Context
 from wildflare.policy.rule import Rule
 from wildflare.text.edits import Traced
 from wildflare.text.folding import folded, smuggled
+from wildflare.text.json_text import opens_structure
 from wildflare.verdict import Finding, Verdict
 
 # Past this size, held text is searched for a cut only once it has grown by an eighth, to stay linear.
@@ -46,6 +47,7 @@ class Release:
         self._held_size = self._next_search = 0
         self._shown: list[str] = []
         self._space = ""
+        self._may_be_json: bool | None = None
         self._flowing = output.refused is None
 
     @property
@@ -107,7 +109,10 @@ class Release:
 
     def _show(self, part: str) -> str:
         text = self._output.check_part(self._stage, part)
-        if text is None:
+        if self._may_be_json is None and part.strip():
+            self._may_be_json = opens_structure(part)
+        # Only the whole reply can tell whether it is JSON, in which escapes are read and edits are escaped.
+        if text is None or (self._may_be_json and (text != part or "\\" in part)):
             self._flowing = False
             return ""
         if self._stage.repairers:

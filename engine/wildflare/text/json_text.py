@@ -12,6 +12,7 @@ from wildflare.text.edits import Edit, Span, Traced
 _ESCAPE = re.compile(
     r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]'
 )
+_OPENING = re.compile(r"\s*[{[]")
 _SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\w.+-]+')
 
 
@@ -24,6 +25,11 @@ def is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def opens_structure(text: str) -> bool:
+    """Whether a text starts as a JSON object or array does."""
+    return _OPENING.match(text) is not None
 
 
 def unescaped(traced: Traced) -> Traced:

@@ -93,3 +93,20 @@ def test_held_text_is_not_released_when_the_source_fails(guard):
 def test_an_unfamiliar_event_is_an_error(guard):
     with pytest.raises(InputError, match="must be text, not dict"):
         list(guard.stream([{"type": "novel", "text": "quokka"}]))
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (r' {"say": "a\nquokka is here"}', "No quokkas."),
+        (r'{"say": "a red \n panda is here"}', "No quokkas."),
+        (r'["to\nb@example.com", "and so on"]', r'["to\n[REDACTED]", "and so on"]'),
+        ('{"card": 4111111111111111, "and": "so on"}', '{"card": "[REDACTED]", "and": "so on"}'),
+    ],
+)
+def test_an_answer_in_json_is_read_through_its_escapes_and_stays_valid(guard, answer, expected):
+    stream = guard.stream(iter(answer))
+    shown = "".join(stream)
+    assert guard.check_output(answer).text == stream.verdict.text == expected
+    assert guard.check_output({"role": "assistant", "content": answer}).text == expected
+    assert shown == expected if stream.verdict.action == "modify" else shown.endswith(('": ', '"a '))
