@@ -4,6 +4,7 @@ import pytest
 
 from wildflare import Guard
 from wildflare.cli import main
+from wildflare.plugin import Detector, Passage, Repairer, Retriever, Wrapper
 
 HOUSE_RULES = """
 version: 1
@@ -101,3 +102,31 @@ class Made:
 @pytest.fixture(scope="session")
 def made():
     return Made
+
+
+@pytest.fixture
+def plugin():
+    """plugin(name, detect=function, **attributes) makes a plugin class out of a function."""
+    bases = {"detect": Detector, "retrieve": Retriever, "repair": Repairer, "wrap": Wrapper}
+
+    def plugin(name, **members):
+        [method] = members.keys() & bases.keys()
+        members[method] = staticmethod(members[method])
+        return type(name, (bases[method],), {"name": name, "labels": ("hit",)} | members)
+
+    return plugin
+
+
+@pytest.fixture
+def grounded(guard_for):
+    """A guard whose retriever always finds one passage."""
+
+    class Facts(Retriever):
+        """Knows one thing."""
+
+        name = "facts"
+
+        def retrieve(self, query):
+            return [Passage("1", "Returns take 30 days.")]
+
+    return guard_for("grounding: [{id: facts, retrieve: facts}]", Facts)

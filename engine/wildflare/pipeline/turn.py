@@ -34,6 +34,11 @@ class Turn:
     def blocked(self) -> bool:
         return self.grounding is None or self.grounding.blocked
 
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """The input's, and the grounding's if that stage was reached and has rules."""
+        return [self.input, self.grounding] if self.grounding and self.grounding.rules else [self.input]
+
     def prompt(self) -> list[Message]:
         return self._conversation.prompt(self._passages)
 

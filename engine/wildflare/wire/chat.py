@@ -12,7 +12,7 @@ from wildflare.plugin.values import Message
 from wildflare.wire.chat_choices import CHOICE_FIELDS, COMPLETION_FIELDS, ECHOES, FILTERED, judge
 from wildflare.wire.chat_stream import ChatStream
 from wildflare.wire.exchange import Exchange, Json, as_object, as_objects
-from wildflare.wire.settings import Settings
+from wildflare.wire.projection import settings
 from wildflare.wire.stream import changes_nothing
 
 _SETTINGS = ("tools", "functions", "response_format", "prediction")
@@ -72,8 +72,11 @@ class ChatExchange(Exchange):
         messages = self.request.get("messages")
         if not (messages and isinstance(messages, list)):
             raise InputError("`messages` must be a list of at least one message")
-        self._settings = Settings([self.request[key] for key in _SETTINGS if key in self.request])
-        return messages + self._settings.messages()
+        self._settings = settings([self.request[key] for key in _SETTINGS if key in self.request])
+        return messages + [projection.message() for projection in self._settings]
 
     def _write(self, messages: list[Message]) -> None:
-        self.request["messages"] = self._settings.write(messages)
+        count = len(self.request["messages"])
+        self.request["messages"] = messages[:count]
+        for projection, message in zip(self._settings, messages[count:], strict=True):
+            projection.write(message)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from wildflare.wire.stream import EventStream
 
 type Json = dict[str, Any]
-type Place = tuple[Any, str | int]
-"""Where a string stands: its container, and its key there."""
 
 _REMEMBERED_FIELDS = 256
 # A shorter text could be within another string by chance.
@@ -48,7 +46,7 @@ class Exchange(ABC):
         self.outputs: list[Verdict] = []
         self._fields: dict[str, Json] = {}
         messages = self._read()
-        turn = Turn(guard.stages, messages, where, self._vault())
+        turn = self._turn = Turn(guard.stages, messages, where, self._vault())
         self.input, self.grounding, self.blocked = turn.input, turn.grounding, turn.blocked
         if not self.blocked:
             self.output = turn.output()
@@ -58,9 +56,13 @@ class Exchange(ABC):
                 self._write(self.input.messages or [])
 
     @property
+    def verdicts(self) -> list[Verdict]:
+        return self._turn.verdicts + self.outputs
+
+    @property
     def action(self) -> Action:
         """The strongest action taken so far."""
-        actions = {verdict.action for verdict in (self.input, self.grounding, *self.outputs) if verdict}
+        actions = {verdict.action for verdict in self.verdicts}
         return "block" if "block" in actions else "modify" if "modify" in actions else "allow"
 
     @property
@@ -168,18 +170,6 @@ def as_objects(value: Any, name: str) -> list[Json]:
     if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
         raise ReplyError(f"`{name}` is not a list of objects")
     return value
-
-
-def places(container: Any, skipped: Set[str]) -> Iterator[Place]:
-    """Where each string stands within a dict or a list, but for those directly under a `skipped` key."""
-    pending = [container]
-    while pending:
-        container = pending.pop()
-        for key, value in container.items() if isinstance(container, dict) else enumerate(container):
-            if isinstance(value, dict | list):
-                pending.append(value)
-            elif value and isinstance(value, str) and key not in skipped:
-                yield container, key
 
 
 def _repeats(text: str, original: str) -> bool:

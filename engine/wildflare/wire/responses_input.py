@@ -1,4 +1,4 @@
-"""A Responses request's items as chat messages, and the way back for their edits."""
+"""A Responses request's text as chat messages, and the way back for their edits."""
 
 from __future__ import annotations
 
@@ -8,101 +8,106 @@ from wildflare.errors import InputError, did_you_mean
 from wildflare.pipeline.messages import ROLES, WITHHELD
 from wildflare.plugin.values import Message
 from wildflare.wire import items
-from wildflare.wire.exchange import Json, Place, places
+from wildflare.wire.exchange import Json
+from wildflare.wire.projection import Projection, is_withheld, places_at, settings
 
-_WITHIN_PARTS = frozenset({"type", "id", "file_id", "container_id"})
-_UNREADABLE = {"type": "unreadable"}
-
-
-class Reading:
-    """One item, and the message as which the rules read it."""
-
-    def __init__(self, item: Json) -> None:
-        self._item = item
-        self._kind = items.kind_of(item)
-        self._role = _role(item, self._kind)
-        self._body = self._body_key()
-        self._said: list[Place] = []
-        self._unreadable = False
-        arguments = items.ARGUMENTS.get(self._kind)
-        self._arguments = arguments if isinstance(item.get(arguments or ""), str) else None
-        self._others: list[Place] = []
-        for key in item:
-            if key == self._body:
-                self._read_body(key)
-            elif key not in items.STRUCTURE and key not in (self._arguments, items.picture_key(item)):
-                # All that a hosted tool brings back is its result.
-                is_result = self._role == "tool" and not self._body
-                (self._said if is_result else self._others).extend(_places_at(item, key))
-
-    def message(self) -> Message:
-        content = [{"type": "text", "text": container[key]} for container, key in self._said]
-        message = {"role": self._role, "content": [*content, _UNREADABLE] if self._unreadable else content}
-        if self._others:
-            texts = [container[key] for container, key in self._others]
-            message |= {self._others_key: texts}
-        if self._arguments:
-            function = {"name": self._item.get("name"), "arguments": self._item[self._arguments]}
-            message |= {"tool_calls": [{"function": function}]}
-        return message
-
-    def write(self, message: Message) -> None:
-        if self._arguments:
-            self._item[self._arguments] = message["tool_calls"][0]["function"]["arguments"]
-        if message["content"] == WITHHELD:
-            self._withhold()
-            return
-        texts = [part["text"] for part in message["content"] if "text" in part]
-        if len(texts) > len(self._said):  # Passages have been put before the question.
-            texts[:2] = ["".join(texts[:2])]
-        for (container, key), text in [
-            *zip(self._said, texts, strict=False),
-            *zip(self._others, message.get(self._others_key, ()), strict=True),
-        ]:
-            if container[key] != text:
-                container[key] = text
-                if key == "text":
-                    container.pop("logprobs", None)
-
-    @property
-    def _others_key(self) -> str:
-        return "reasoning" if self._kind == "reasoning" else "others"
-
-    def _body_key(self) -> str | None:
-        """The field that holds what the item says, as text or as a list of parts."""
-        if self._kind == "message":
-            if not isinstance(self._item.get("content"), str | list | None):
-                raise InputError("the content of a message must be text or a list of parts")
-            return "content"
-        output = self._item.get("output")
-        is_parts = isinstance(output, list) and all(isinstance(p, dict) and "type" in p for p in output)
-        return "output" if isinstance(output, str) or is_parts else None
-
-    def _read_body(self, key: str) -> None:
-        body = self._item[key]
-        if isinstance(body, str):
-            self._said.append((self._item, key))
-            return
-        for part in body or ():
-            if said := items.text_key(part):
-                self._said.append((part, said))
-                for other in part:
-                    if other not in (said, "type", "logprobs"):
-                        self._others += _places_at(part, other)
-            else:
-                self._unreadable = True
-
-    def _withhold(self) -> None:
-        for container, key in self._said + self._others:
-            container[key] = WITHHELD
-        if self._body:
-            as_parts = self._role == "assistant" and isinstance(self._item[self._body], list)
-            self._item[self._body] = [items.text_part(WITHHELD)] if as_parts else WITHHELD
+_IDENTIFIERS = frozenset({"type", "id", "file_id", "container_id"})
+# A hosted tool's settings are addresses and keys for the model server, and must stay as they are.
+_DESCRIBED_TOOLS = ("function", "custom", "namespace")
 
 
-def pictures(found: list[Json]) -> list[Message]:
-    """No text can stand in for a screenshot, so it is read as a system message, whose block is final."""
-    return [{"role": "system", "content": [_UNREADABLE]}] if any(map(items.picture_key, found)) else []
+class Input:
+    def __init__(self, request: Json) -> None:
+        prompt = request.get("prompt")
+        variables = (prompt.get("variables") if isinstance(prompt, dict) else None) or {}
+        if not isinstance(variables, dict):
+            raise InputError("`prompt.variables` must be an object")
+        self._stand_ins: list[tuple[Json, str, Json]] = []
+        self.items = [
+            *self._listed(request, "instructions", "system"),
+            *(self._stand_in(variables, name, "user") for name in variables if variables[name] is not None),
+            *self._listed(request, "input", "user"),
+        ]
+        self._projections = list(map(_projection, self.items))
+        described = [tool for tool in tools_of(request) if tool.get("type") in _DESCRIBED_TOOLS]
+        self._projections += settings([described, request.get("text")])
+
+    def messages(self) -> list[Message]:
+        # No text can stand in for a screenshot, so it is read as a system message, whose block is final.
+        pictures = [Projection("system", unreadable=True)] if any(map(items.picture_key, self.items)) else []
+        return [found.message() for found in self._projections + pictures or [Projection("system")]]
+
+    def write(self, messages: list[Message]) -> None:
+        for projection, message in zip(self._projections, messages, strict=False):
+            projection.write(message)
+        for item, message in zip(self.items, messages, strict=False):
+            if is_withheld(message) and (key := _body_key(item)):
+                as_parts = message["role"] == "assistant" and isinstance(item[key], list)
+                item[key] = [items.text_part(WITHHELD)] if as_parts else WITHHELD
+        for container, key, item in self._stand_ins:
+            container[key] = item["content"][0] if isinstance(item["content"], list) else item["content"]
+
+    def _listed(self, request: Json, key: str, role: str) -> list[Json]:
+        value = request.get(key)
+        if isinstance(value, str):
+            return [self._stand_in(request, key, role)]
+        if value is None or (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
+            return value or []
+        raise InputError(f"`{key}` must be text or a list of items")
+
+    def _stand_in(self, container: Json, key: str, role: str) -> Json:
+        """A message for a field that holds text or one part."""
+        value = container[key]
+        item = {"role": role, "content": value if isinstance(value, str) else [value]}
+        self._stand_ins.append((container, key, item))
+        return item
+
+
+def tools_of(request: Json) -> list[Json]:
+    tools = request.get("tools")
+    return [tool for tool in tools if isinstance(tool, dict)] if isinstance(tools, list) else []
+
+
+def _projection(item: Json) -> Projection:
+    kind, body = items.kind_of(item), _body_key(item)
+    projection = Projection(_role(item, kind))
+    # All that a hosted tool brings back is its result.
+    is_result = projection.role == "tool" and not body
+    rest = (
+        projection.reasoning if kind == "reasoning" else projection.said if is_result else projection.others
+    )
+    for key, value in item.items():
+        if key == body and isinstance(value, str):
+            projection.said.append((item, key))
+        elif key == body:
+            for part in value:
+                _add_part(projection, part)
+        elif key == items.ARGUMENTS.get(kind):
+            projection.calls.append((item.get("name"), (item, key)))
+        elif key not in items.STRUCTURE and key != items.picture_key(item):
+            rest += places_at(item, key, _IDENTIFIERS)
+    return projection
+
+
+def _add_part(projection: Projection, part: Any) -> None:
+    if (said := items.text_key(part)) is None:
+        projection.unreadable = True
+        return
+    projection.said.append((part, said))
+    for key in part:
+        if key not in (said, "type", "logprobs"):
+            projection.others += places_at(part, key, _IDENTIFIERS)
+
+
+def _body_key(item: Json) -> str | None:
+    """The field that holds what an item says, as text or as a list of parts."""
+    if items.kind_of(item) == "message":
+        if not isinstance(item.get("content"), str | list | None):
+            raise InputError("the content of a message must be text or a list of parts")
+        return None if item.get("content") is None else "content"
+    output = item.get("output")
+    is_parts = isinstance(output, list) and all(isinstance(part, dict) and "type" in part for part in output)
+    return "output" if isinstance(output, str) or is_parts else None
 
 
 def _role(item: Json, kind: str) -> str:
@@ -113,12 +118,7 @@ def _role(item: Json, kind: str) -> str:
         return role
     if kind == "additional_tools":
         return "system"
-    is_models = kind in ("reasoning", "mcp_approval_request") or items.is_request_to_client(item)
+    is_models = kind in ("reasoning", "function_call", "mcp_approval_request") or items.is_request_to_client(
+        item
+    )
     return "assistant" if is_models else "tool"
-
-
-def _places_at(container: Any, key: str) -> list[Place]:
-    value = container[key]
-    if isinstance(value, dict | list):
-        return list(places(value, _WITHIN_PARTS))
-    return [(container, key)] if isinstance(value, str) else []

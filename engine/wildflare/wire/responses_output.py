@@ -11,6 +11,7 @@ from typing import Any
 from wildflare.plugin.values import Message
 from wildflare.wire import items
 from wildflare.wire.exchange import Exchange, Json, as_objects, checked
+from wildflare.wire.projection import UNREADABLE_PART
 
 FILTERED = {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
 _PART_FIELDS = frozenset({"type", "logprobs"})
@@ -67,14 +68,14 @@ class Judge:
             done |= self._arguments(kind.removesuffix("_call"), given, "arguments")
             return {key: item[key] for key in item if key in items.STRUCTURE} | done
         elif picture := items.picture_key(item):
-            self._check({"content": [{"type": "unreadable"}]})
+            self._check({"content": [UNREADABLE_PART]})
             done[picture] = item[picture]
         return self.fields(item, items.STRUCTURE | done.keys()) | done
 
     def part(self, part: Json, kind: str) -> Json:
         key = items.text_key(part)
         if key is None:
-            self._check({"content": [{"type": "unreadable"}]})
+            self._check({"content": [UNREADABLE_PART]})
             return part
         text = self.text(part[key], "reasoning" if kind == "reasoning" else key)
         echoes: Json = {

@@ -2,8 +2,6 @@ from itertools import pairwise
 
 import pytest
 
-from wildflare.plugin import Passage, Retriever
-
 
 @pytest.fixture
 def cut():
@@ -25,18 +23,3 @@ def played():
         return [sent for event in events for sent in stream.feed(event)] + stream.finish(done)
 
     return played
-
-
-@pytest.fixture
-def grounded(guard_for):
-    """A guard whose retriever always finds one passage."""
-
-    class Facts(Retriever):
-        """Knows one thing."""
-
-        name = "facts"
-
-        def retrieve(self, query):
-            return [Passage("1", "Returns take 30 days.")]
-
-    return guard_for("grounding: [{id: facts, retrieve: facts}]", Facts)
