@@ -13,7 +13,7 @@ PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 # Trust the certificates that the system trusts, as pip does.
 export UV_SYSTEM_CERTS ?= 1
 
-.PHONY: run test test-full lint generate
+.PHONY: run test test-full lint generate chromium
 
 run: $(VENV)/.ready
 	@$(BIN)/python policies/examples/shop/demo.py
@@ -22,7 +22,7 @@ test: $(VENV)/.ready
 	$(BIN)/pytest $(PARALLEL)
 
 # The tests that need torch, an outside program or the data sets. With more threads than cores, torch crawls.
-test-full: | $(SCHEMATHESIS)/schemathesis
+test-full: | $(SCHEMATHESIS)/schemathesis chromium
 test-full: $(FULL)/.ready | $(WEED) $(or $(shell command -v actionlint),$(ACTIONLINT)/actionlint) $(NPM_TOOLS)/yaml-language-server
 	PATH="$(CURDIR)/$(NPM_TOOLS):$$PATH:$(CURDIR)/$(SEAWEEDFS)/bin:$(CURDIR)/$(ACTIONLINT):$(CURDIR)/$(SCHEMATHESIS)" \
 		WILDFLARE_THREADS=1 OMP_NUM_THREADS=1 $(FULL)/bin/pytest $(PARALLEL) --full -m full
@@ -37,11 +37,12 @@ generate: $(VENV)/.ready
 	$(BIN)/python schemas/generate.py
 
 $(FULL)/.ready: EXTRAS := [train,ray]
+$(FULL)/.ready: MORE_GROUPS := --group browser
 %/.ready: pyproject.toml .python-version | $(UV)
 	@$(UV) venv --quiet --allow-existing $* || { \
 		echo "Wildflare needs Python $$(cat .python-version), and uv could neither find nor fetch it."; \
 		echo "Install it from https://www.python.org/downloads/ and run this again."; exit 1; }
-	$(UV) pip install --quiet --compile-bytecode --python $* --editable '.$(EXTRAS)' --group dev
+	$(UV) pip install --quiet --compile-bytecode --python $* --editable '.$(EXTRAS)' --group dev $(MORE_GROUPS)
 	@touch $@
 
 .tools/uv/bin/uv:
@@ -60,6 +61,11 @@ $(ACTIONLINT)/actionlint:
 	@command -v micromamba >/dev/null || { \
 		echo "The full tests need actionlint. Put it on PATH, or install micromamba and run this again."; exit 1; }
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/actionlint --channel conda-forge actionlint
+
+# The playground is tested in it. With apt and root, as in CI, it is installed.
+chromium:
+	@command -v chromium >/dev/null || { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq --yes chromium; } || { \
+		echo "The full tests need Chromium. Put chromium on PATH, and run this again."; exit 1; }
 
 # It needs an older jsonschema-rs than Wildflare does, so it has an environment of its own.
 $(SCHEMATHESIS)/schemathesis: | $(UV)

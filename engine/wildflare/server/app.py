@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Route, Router
 from starlette.types import Receive, Scope, Send
 
 from wildflare.plugin.registry import Registry
-from wildflare.server import checks, health, proxy
+from wildflare.server import checks, health, playground, proxy
 from wildflare.server.access import Access
 from wildflare.server.audit import AuditLog
 from wildflare.server.gate import METRICS_PATH, Capacity, Gate, Observer
@@ -52,9 +52,12 @@ def assemble(settings: Settings) -> Gate:
                 closing.callback(asyncio.create_task(watching).cancel)
             yield
 
+    # It shows a policy and its passages, and runs weaker ones, which a key alone must not allow.
+    has_playground = not access.keys if settings.playground is None else settings.playground
     routes: list[BaseRoute] = [
         *(proxy.routes(upstream) if upstream else []),
         *checks.routes,
+        *(playground.routes if has_playground else []),
         *health.routes(capacity),
         Route(METRICS_PATH, metrics.page),
     ]

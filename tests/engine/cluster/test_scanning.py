@@ -52,7 +52,7 @@ def scan_on_ray(write, isolated, outside_contacts):
         write("log.jsonl", "\n".join(lines))
         command = isolated("-m", "wildflare", "scan", "log.jsonl", "--ray", "--json", "--plugin", "fatal.py")
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=240)
-        assert outside_contacts() == []
+        assert (done.returncode, outside_contacts()) == (1, []), done.stderr
         return done, (folder / "deaths").read_text().split()
 
     return scan_on_ray
@@ -70,7 +70,7 @@ def test_a_worker_killed_midway_loses_and_doubles_no_row(scan_on_ray, capsys, tm
     lines[9000] = "nonsense"
     done, deaths = scan_on_ray(lines)
     rows = [json.loads(line) for line in done.stdout.splitlines()]
-    assert (done.returncode, deaths) == (1, ["0"]), done.stderr
+    assert deaths == ["0"]  # One worker died, and its usage statistics were off.
     assert [row["line"] for row in rows] == list(range(1, 13_001))
 
     monkeypatch.chdir(tmp_path)
