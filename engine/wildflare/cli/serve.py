@@ -47,10 +47,15 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--no-reload", action="store_true", help="ignore changes to the policies' files")
     about = "serve the playground (default: only without keys)"
     parser.add_argument("--playground", action=BooleanOptionalAction, help=about)
+    about = "run the workers on Ray Serve, on the cluster at RAY_ADDRESS or else a local one"
+    parser.add_argument("--ray", action="store_true", help=about)
 
 
 def run(args: Namespace) -> int:
-    from wildflare.server.running import serve
+    if args.ray:
+        from wildflare.cluster.serving import serve
+    else:
+        from wildflare.server.running import serve
 
     settings = Settings(
         policy=policy_name(args),

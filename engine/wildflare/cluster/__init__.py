@@ -2,4 +2,5 @@
 
 connection  joins a cluster, or starts a quiet one on this machine
 scanning    checks a file's rows on Ray Data
+serving     runs the server on Ray Serve
 """

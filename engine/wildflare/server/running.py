@@ -21,7 +21,7 @@ from wildflare.models.threads import usable_cpus
 from wildflare.server import create_app
 from wildflare.server.access import Access, is_loopback
 from wildflare.server.metrics import SHARED_FOLDER_VARIABLE
-from wildflare.server.settings import KEY_VARIABLE, Settings
+from wildflare.server.settings import KEY_VARIABLE, Key, Settings
 
 _log = logging.getLogger("wildflare")
 _IDLE_SECONDS = 75  # Longer than a load balancer's usual minute, so that it is the one to close.
@@ -39,8 +39,7 @@ _LOGGING = {
 
 def serve(settings: Settings, host: str, port: int, workers: int, drain_seconds: int) -> None:
     """Serve until SIGINT or SIGTERM, and then let open requests finish for up to `drain_seconds`."""
-    if not (Access(settings).keys or is_loopback(host)):
-        raise InputError(f"listening on {host} needs an API key; set {KEY_VARIABLE}, or name one with --key")
+    keys_for(host, settings)
     _allow_many_sockets()
     options: dict[str, Any] = {
         "lifespan": "on",
@@ -60,9 +59,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, drain_seconds:
             uvicorn.Server(config).run([listener])
         return
     os.environ.setdefault("WILDFLARE_THREADS", str(max(1, usable_cpus() // workers)))
-    # A trial reports mistakes, fetches models and builds indexes once, in a process whose memory then goes.
-    with ProcessPoolExecutor(1, get_context("spawn")) as trial:
-        trial.submit(_try, settings).result()
+    try_out(settings)
     config = uvicorn.Config(partial(create_app, settings), factory=True, workers=workers, **options)
     with _listen(host, port) as listener, TemporaryDirectory(prefix="wildflare-metrics-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
@@ -75,6 +72,20 @@ class _Workers(Multiprocess):
         for listener in self.sockets:
             listener.close()
         super().terminate_all()
+
+
+def keys_for(host: str, settings: Settings) -> list[Key]:
+    """All the server's keys. Raises if `host` needs one, and there is none."""
+    keys = Access(settings).keys
+    if not (keys or is_loopback(host)):
+        raise InputError(f"listening on {host} needs an API key; set {KEY_VARIABLE}, or name one with --key")
+    return keys
+
+
+def try_out(settings: Settings) -> None:
+    """Report mistakes, fetch models and build indexes once, in a process whose memory then goes."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as trial:
+        trial.submit(_try, settings).result()
 
 
 def _try(settings: Settings) -> None:
