@@ -7,7 +7,7 @@ from codecs import BOM_UTF8
 from typing import Any
 
 from pydantic_core import from_json
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from wildflare.server.call import call_of
 from wildflare.server.replies import ApiError
@@ -35,19 +35,22 @@ def parsed(data: bytes) -> dict[str, Any]:
 
 
 async def read_body(request: Request) -> bytes:
-    settings = call_of(request).settings
+    call = call_of(request)
+    limit, seconds = call.settings.max_body_bytes, call.settings.client_timeout
+    declared = call.headers.get(b"content-length", b"")
+    _check_size(int(declared) if declared.isdigit() else 0, limit)
     data = bytearray()
-    declared = request.headers.get("content-length", "")
-    _check_size(int(declared) if declared.isdecimal() else 0, settings.max_body_bytes)
     try:
-        async with timeout(settings.client_timeout):
-            async for chunk in request.stream():
-                data += chunk
-                _check_size(len(data), settings.max_body_bytes)
+        async with timeout(seconds):
+            while (message := await request.receive())["type"] == "http.request":
+                data += message.get("body", b"")
+                _check_size(len(data), limit)
+                if not message.get("more_body"):
+                    return bytes(data)
     except TimeoutError:
-        message = f"the body did not arrive within {settings.client_timeout:g} seconds"
-        raise ApiError(408, "body_timeout", message, {"connection": "close"}) from None
-    return bytes(data)
+        complaint = f"the body did not arrive within {seconds:g} seconds"
+        raise ApiError(408, "body_timeout", complaint, {"connection": "close"}) from None
+    raise ClientDisconnect
 
 
 def _check_size(size: int, limit: int) -> None:

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from wildflare.pipeline.threads import run
+from wildflare.pipeline.threads import offload
 from wildflare.server.bodies import parsed, read_body
 from wildflare.server.call import Call, call_of
 from wildflare.server.departure import unless_client_leaves
@@ -53,7 +53,7 @@ class _Guarded:
         """The response, or None once all but the end of a stream has been sent."""
         stages = call.guard.stages
         quick = stages.input.is_quick(len(data)) and stages.grounding.is_quick(len(data))
-        exchange = await run(quick, lambda: self._kind(call.guard, parsed(data)))
+        exchange = self._begin(call, data) if quick else await offload(self._begin, call, data)
         try:
             if exchange.blocked:
                 return _refusal(exchange)
@@ -66,12 +66,16 @@ class _Guarded:
                     await Relay(call, exchange, len(data), send).run(reply)
                     return None
                 answer = await read(reply)
-            checked = await run(is_quick(call, len(answer), len(data)), _checked, exchange, answer)
+            quick = is_quick(call, len(answer), len(data))
+            checked = _checked(exchange, answer) if quick else await offload(_checked, exchange, answer)
             return reply.status, [*returned(reply.raw_headers), _action(exchange)], checked
         except aiohttp.ClientError as error:
             raise failure(error) from None
         finally:
             _record(call, exchange)
+
+    def _begin(self, call: Call, data: bytes) -> Exchange:
+        return self._kind(call.guard, parsed(data))
 
 
 class _Models:

@@ -12,7 +12,7 @@ from starlette.types import Send
 
 from wildflare.errors import LLMError
 from wildflare.pipeline.stage import SHORT_TEXT
-from wildflare.pipeline.threads import run
+from wildflare.pipeline.threads import offload
 from wildflare.server.call import Call
 from wildflare.server.upstream import Reply, failure, returned
 from wildflare.wire import Exchange, sse
@@ -46,7 +46,8 @@ class Relay:
         while not self._ended:
             chunk = await self._next(reply)
             size = len(chunk or b"")
-            events = await run(is_quick(self._call, size, self._bytes_seen), self._guard, chunk)
+            quick = is_quick(self._call, size, self._bytes_seen)
+            events = self._guard(chunk) if quick else await offload(self._guard, chunk)
             self._bytes_seen += size
             # While text is held back, a load balancer must not take the client's connection for idle.
             if events or monotonic() - last_sent > KEEP_ALIVE_SECONDS:

@@ -40,7 +40,9 @@ class Upstream:
     def __init__(self, url: str, settings: Settings, clients_have_keys: bool) -> None:
         self._base = _base_url(url)
         self._prefix = str(self._base.with_query(None)).rstrip("/")
-        self._timeout = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=settings.upstream_timeout)
+        self._timeout = aiohttp.ClientTimeout(
+            sock_connect=_CONNECT_SECONDS, sock_read=settings.upstream_timeout
+        )
         self._own_headers = [("Content-Type", "application/json")]
         has_own_key = UPSTREAM_KEY_VARIABLE in os.environ
         if has_own_key:
