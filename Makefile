@@ -8,6 +8,7 @@ SEAWEEDFS := .tools/seaweedfs
 WEED := $(or $(shell command -v weed),$(SEAWEEDFS)/bin/weed)
 ACTIONLINT := .tools/actionlint/bin
 SCHEMATHESIS := .tools/schemathesis/bin
+LLAMA_CPP := .tools/llama.cpp
 NPM_TOOLS := .tools/node_modules/.bin
 PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 # Trust the certificates that the system trusts, as pip does.
@@ -23,8 +24,9 @@ test: $(VENV)/.ready
 
 # The tests that need torch, an outside program or the data sets. With more threads than cores, torch crawls.
 test-full: | $(SCHEMATHESIS)/schemathesis chromium
+test-full: | $(or $(shell command -v llama-server),$(LLAMA_CPP)/bin/llama-server)
 test-full: $(FULL)/.ready | $(WEED) $(or $(shell command -v actionlint),$(ACTIONLINT)/actionlint) $(NPM_TOOLS)/yaml-language-server
-	PATH="$(CURDIR)/$(NPM_TOOLS):$$PATH:$(CURDIR)/$(SEAWEEDFS)/bin:$(CURDIR)/$(ACTIONLINT):$(CURDIR)/$(SCHEMATHESIS)" \
+	PATH="$(CURDIR)/$(NPM_TOOLS):$$PATH:$(CURDIR)/$(SEAWEEDFS)/bin:$(CURDIR)/$(LLAMA_CPP)/bin:$(CURDIR)/$(ACTIONLINT):$(CURDIR)/$(SCHEMATHESIS)" \
 		WILDFLARE_THREADS=1 OMP_NUM_THREADS=1 $(FULL)/bin/pytest $(PARALLEL) --full -m full
 
 lint: $(VENV)/.ready
@@ -56,6 +58,12 @@ $(SEAWEEDFS)/bin/weed:
 	@command -v micromamba >/dev/null || { \
 		echo "The full tests need SeaweedFS. Put its weed program on PATH, or install micromamba and run this again."; exit 1; }
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(SEAWEEDFS) --channel conda-forge seaweedfs
+
+# The model server that the proxy is tested against.
+$(LLAMA_CPP)/bin/llama-server:
+	@command -v micromamba >/dev/null || { \
+		echo "The full tests need llama.cpp. Put llama-server on PATH, or install micromamba and run this again."; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(LLAMA_CPP) --channel conda-forge 'llama.cpp=*=$(if $(filter Darwin,$(shell uname)),,cpu)*'
 
 $(ACTIONLINT)/actionlint:
 	@command -v micromamba >/dev/null || { \

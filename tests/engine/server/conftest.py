@@ -55,7 +55,7 @@ def _no_keys(monkeypatch):
     monkeypatch.delenv("WILDFLARE_UPSTREAM_KEY", raising=False)
 
 
-@pytest.fixture(name="until")
+@pytest.fixture(name="until", scope="session")
 def _until():
     """until(condition) waits for it."""
     return until
