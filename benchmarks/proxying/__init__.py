@@ -1,0 +1,1 @@
+"""What the proxy's benchmarks share: a mock model, and starting servers."""
