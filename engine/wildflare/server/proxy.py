@@ -19,7 +19,8 @@ from wildflare.server.departure import unless_client_leaves
 from wildflare.server.relay import Relay, is_quick
 from wildflare.server.replies import ApiError
 from wildflare.server.upstream import RawHeaders, Reply, Upstream, failure, read, returned, unreadable
-from wildflare.wire import ChatExchange, Exchange, ReplyError, ResponsesExchange, sse
+from wildflare.wire import ChatExchange, Exchange, ReplyError, ResponsesExchange
+from wildflare.wire.transcoder import refusal_bytes
 
 _JSON = (b"content-type", b"application/json")
 _EVENTS = (b"content-type", b"text/event-stream; charset=utf-8")
@@ -111,8 +112,7 @@ def _checked(exchange: Exchange, answer: bytes) -> bytes:
 def _refusal(exchange: Exchange) -> Whole:
     if not exchange.streamed:
         return 200, [_JSON, _action(exchange)], to_json(exchange.refusal())
-    events = sse.encode(exchange.refusal_events(), named=exchange.named_events)
-    return 200, [_EVENTS, _action(exchange)], events if exchange.named_events else events + sse.END
+    return 200, [_EVENTS, _action(exchange)], refusal_bytes(exchange)
 
 
 def _action(exchange: Exchange) -> tuple[bytes, bytes]:
