@@ -20,7 +20,6 @@ _FIELDS = CHOICE_FIELDS | {"delta"}
 class ChatStream(EventStream):
     def __init__(self, exchange: Exchange) -> None:
         super().__init__(exchange, has_media=False)
-        self._exchange = exchange
         self._choices: dict[int, _Choice] = {}
         self._head: Json = {}
 
@@ -31,12 +30,12 @@ class ChatStream(EventStream):
         if "choices" not in event and not event.get("usage"):
             return []
         entries = as_objects(event.get("choices") or [], "choices")
-        said = [text for entry in entries for text in _texts(entry)]
-        event = self._head = self._exchange.screened(event, COMPLETION_FIELDS, said)
+        self._extras.latest = [text for entry in entries for text in _texts(entry)] or self._extras.latest
         early: list[Json] = []
         last: list[Json] = []
         for entry in entries:
-            self._advance(self._exchange.screened(entry, _FIELDS, said), early, last)
+            self._advance(entry, early, last)
+        event = self._head = self._extras.of(event, COMPLETION_FIELDS)
         if early and last:
             return [self._chunk(early), event | {"choices": last}]
         has_news = not entries or event.get("usage") or not event.keys() <= COMPLETION_FIELDS
@@ -51,10 +50,14 @@ class ChatStream(EventStream):
         overflowed = choice.size > self._limit
         entry = entry | {key: None for key in ECHOES if key in entry}
         if not (reason or overflowed):
+            entry = self._extras.of(entry, _FIELDS, choice.index)
             if delta or not entry.keys() <= _FIELDS:
                 early.append(entry | {"delta": delta})
             return
         rest, filtered = choice.end(delta, overflowed=overflowed)
+        if all(other.unchanged for other in self._choices.values()):
+            self._extras.latest = []
+        entry = self._extras.of(entry, _FIELDS, choice.index)
         if any(rest.values()):
             early.append({"index": choice.index, "finish_reason": None} | rest)
         last.append(entry | {"delta": {}, "finish_reason": FILTERED if filtered else reason})
@@ -87,12 +90,12 @@ class ChatStream(EventStream):
 
 
 class _Choice:
-    __slots__ = ("_echoes", "_exchange", "_held", "_lanes", "ended", "index", "size")
+    __slots__ = ("_echoes", "_exchange", "_held", "_lanes", "ended", "index", "size", "unchanged")
 
     def __init__(self, exchange: Exchange, index: int) -> None:
         self.index = index
         self.size = 0
-        self.ended = False
+        self.ended = self.unchanged = False
         self._exchange = exchange
         self._lanes: dict[str, Lane] = {}
         self._held: list[Json] = []
@@ -142,10 +145,11 @@ class _Choice:
             return {"delta": delta}, True
         for key, rest in rests.items():
             _add(delta, key, rest)
+        self.unchanged = action == "allow"
         delta |= {key: message[key] for key in message if key not in (*rests, "role", "audio")}
         if calls := delta.get("tool_calls"):
             delta["tool_calls"] = [c | {"index": i} for i, c in enumerate(as_objects(calls, "tool_calls"))]
-        return {"delta": delta} | ((joined(self._echoes) or {}) if action == "allow" else {}), False
+        return {"delta": delta} | ((joined(self._echoes) or {}) if self.unchanged else {}), False
 
     def _end_reasoning(self, safe: Json) -> None:
         """The answer begins, so the reasoning's last words go first; if they may not, nor does the answer."""
@@ -161,8 +165,7 @@ class _Choice:
 
 
 def _texts(entry: Json) -> list[str]:
-    delta = entry.get("delta")
-    return [text for text in delta.values() if isinstance(text, str)] if isinstance(delta, dict) else []
+    return [slot.text for slot in chat.strings(entry.get("delta")) if slot.text and slot.path != ("role",)]
 
 
 def _add(delta: Json, key: str, text: str | None) -> None:

@@ -36,7 +36,7 @@ class _Part:
     closed: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Item:
     address: Json | None = None
     """How events name it, once the client knows of it."""
@@ -48,13 +48,12 @@ class _Item:
 class ResponsesStream(EventStream):
     def __init__(self, exchange: Exchange, *, has_media: bool) -> None:
         super().__init__(exchange, has_media=has_media)
-        self._exchange = exchange
         self._judge = Judge(exchange)
         self._writer = Writer()
         self._response: Json = {}
         self._by_id: dict[str, _Item] = {}
         self._by_index: dict[str, _Item] = {}
-        self._items: list[_Item] = []
+        self._open: dict[_Item, None] = {}
         self._size = 0
         self._refusal: str | None = None
         self._closed = False
@@ -122,7 +121,7 @@ class ResponsesStream(EventStream):
 
     def _added(self, event: Json, item: Json) -> None:
         self._settle("reasoning")
-        state = self._state(item, event.get("output_index", len(self._items)))
+        state = self._state(item, event.get("output_index", len(self._by_index)))
         lists = items.PART_LISTS.get(items.kind_of(item), ())
         rest = {key: value for key, value in item.items() if key not in lists}
         if not state.address and (lists or _is_hosted(item)):
@@ -140,7 +139,8 @@ class ResponsesStream(EventStream):
         if self._size > self._limit:
             self._exchange.overrule(TOO_LONG)
             raise BlockedError(TOO_LONG)
-        self._writer.text(kind, part.address, part.lane.feed(piece), self._extra(event, piece))
+        self._extras.latest = [piece] if piece else self._extras.latest
+        self._writer.text(kind, part.address, part.lane.feed(piece), self._extra(event))
 
     def _finish(self, state: _Item, item: Json, extra: Json) -> Json:
         """Check an item, and write whatever of it the client has not had."""
@@ -157,6 +157,7 @@ class ResponsesStream(EventStream):
         self._writer.arguments(item, state.address)
         self._writer.close_item(item, state.address, extra)
         state.done = True
+        del self._open[state]
         return item
 
     def _close(self, event: Json, kind: str) -> None:
@@ -177,8 +178,8 @@ class ResponsesStream(EventStream):
         self.over = self._closed = True
 
     def _refuse(self, text: str) -> None:
-        for state in self._items:
-            if state.address and not state.done:
+        for state in self._open:
+            if state.address:
                 shown: Json = {part.kind.list_key: [] for part in state.parts.values()}
                 for part in state.parts.values():
                     shown[part.kind.list_key].append(part.kind.holding(part.lane.shown))
@@ -189,8 +190,8 @@ class ResponsesStream(EventStream):
 
     def _settle(self, *sources: str, but: _Item | None = None) -> None:
         """Show the last words of texts that the server has left, without saying that they are done."""
-        for state in self._items:
-            for part in () if state.done or state is but else state.parts.values():
+        for state in self._open:
+            for part in () if state is but else state.parts.values():
                 if part.kind.source in sources and not part.closed:
                     self._show(part, self._judge.text(part.lane.text, part.kind.source))
 
@@ -225,7 +226,7 @@ class ResponsesStream(EventStream):
         name = item.get("id") or item.get("call_id")
         state = self._by_id.get(str(name)) or self._by_index.get(str(index))
         if state is None:
-            self._items.append(state := _Item())
+            self._open[state := _Item()] = None
             if index is not None:
                 self._by_index[str(index)] = state
         if name:
@@ -238,10 +239,10 @@ class ResponsesStream(EventStream):
         )
         return None if state is None or state.done else state
 
-    def _extra(self, event: Json, *withheld: str) -> Json:
+    def _extra(self, event: Json) -> Json:
         """What passes of an event's unknown fields."""
         unknown = {key: event[key] for key in event.keys() - _EVENT_FIELDS}
-        return self._exchange.screened(unknown, {"obfuscation"}, withheld)
+        return self._extras.of(unknown, {"obfuscation"}, str(event.get("type")))
 
 
 def _is_hosted(item: Json) -> bool:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Set
 from copy import copy
 from typing import Any
 
+from wildflare.pipeline.messages import strings
 from wildflare.pipeline.output import Output
 from wildflare.pipeline.release import Release
 from wildflare.wire.exchange import Exchange, Json, ReplyError, as_object
@@ -21,6 +23,8 @@ class EventStream(ABC):
         self.over = False
         self.failed = False
         """Whether it has ended in an error event."""
+        self._exchange = exchange
+        self._extras = Extras(exchange)
         self._count = 0
         self._limit = exchange.output.stage.limits.max_characters
         self._untouched = changes_nothing(exchange.output, has_media=has_media)
@@ -104,6 +108,36 @@ class Lane:
             return None
         self._shown = [checked]
         return checked[len(shown) :]
+
+
+class Extras:
+    """The unknown fields of a stream's events, which could carry a text in pieces or run ahead of it.
+
+    One passes while its text is what it first was, unless that ended as the reply then did.
+    """
+
+    def __init__(self, exchange: Exchange) -> None:
+        self.latest: list[str] = []
+        """The newest pieces of the reply, while it may hold something that the client must not see."""
+        self._exchange = exchange
+        self._first: dict[tuple[object, str], list[str] | None] = {}
+
+    def of(self, fields: Json, known: Set[str], scope: object = None) -> Json:
+        if fields.keys() <= known:
+            return fields
+        steady = {
+            key: value
+            for key, value in fields.items()
+            if key in known or self._is_steady((scope, key), value)
+        }
+        return self._exchange.screened(steady, known)
+
+    def _is_steady(self, name: tuple[object, str], value: Any) -> bool:
+        texts = [slot.text for slot in strings(value) if slot.text]
+        if texts and name not in self._first:
+            is_echo = any(text.endswith(piece) for text in texts for piece in self.latest)
+            self._first[name] = None if is_echo else texts
+        return not texts or self._first[name] == texts
 
 
 def changes_nothing(output: Output, *, has_media: bool) -> bool:

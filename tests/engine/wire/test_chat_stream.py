@@ -1,5 +1,6 @@
 import json
 from copy import deepcopy
+from itertools import accumulate
 
 import pytest
 from hypothesis import given, settings
@@ -163,3 +164,20 @@ def test_an_endless_reply_is_cut_off(guard_for):
     sent = [event for _ in range(50) for event in stream.feed(chunk({"content": "and on "}))]
     assert stream.over
     assert sent[-1]["choices"][0]["finish_reason"] == "content_filter"
+
+
+@given(OFFSETS)
+def test_an_unknown_field_cannot_run_ahead_of_the_text(guard, played, cut, offsets):
+    pieces = cut("Write to b@example.com", offsets)
+    events = [
+        chunk({"content": piece}, message={"content": total}) | {"raw": f"<s>{total}", "provider": "P"}
+        for piece, total in zip(pieces, accumulate(pieces), strict=True)
+    ]
+    sent = played(asking(guard), [*events, chunk({}, finish_reason="stop")])
+    assert "b@" not in json.dumps(sent)
+    assert sent[0]["provider"] == "P"
+
+
+def test_an_unknown_field_cannot_carry_a_text_in_pieces(guard, played):
+    sent = played(asking(guard), [chunk({}, text="quo"), chunk({}, finish_reason="stop", text="kka")])
+    assert "kka" not in json.dumps(sent)
