@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
+import httpx
 import httpx2
 from openai import AsyncOpenAI, OpenAI
 
@@ -33,7 +34,11 @@ def guarded[Client: (OpenAI, AsyncOpenAI)](
         raise InputError(f"`client` must be an OpenAI or AsyncOpenAI, not {type(client).__name__}")
     inner: Any = client._client
     settings = Settings(client.base_url.path, guard, where, on_verdict)
-    defaults = {"headers": inner.headers, "params": inner.params, "cookies": inner.cookies}
+    defaults: dict[str, Any] = {
+        "headers": inner.headers.raw,
+        "params": str(inner.params),
+        "cookies": inner.cookies.jar,
+    }
     outer: Any = (
         httpx2.Client(transport=_Transport(inner, settings), **defaults)
         if isinstance(client, OpenAI)
@@ -50,6 +55,14 @@ def guarded[Client: (OpenAI, AsyncOpenAI)](
     return result  # type: ignore[no-any-return]
 
 
+def _for(client: object, request: httpx2.Request) -> Any:
+    """The SDK also accepts a client from `httpx`, which needs a request of its own class."""
+    if not isinstance(client, httpx.Client | httpx.AsyncClient):
+        return request
+    fields: dict[str, Any] = {"headers": request.headers.raw, "extensions": request.extensions}
+    return httpx.Request(request.method, str(request.url), content=request.read(), **fields)
+
+
 class _Transport(httpx2.BaseTransport):
     def __init__(self, inner: httpx2.Client, settings: Settings) -> None:
         self._inner, self._settings = inner, settings
@@ -60,7 +73,7 @@ class _Transport(httpx2.BaseTransport):
             request.read()
         if isinstance(outcome := call.begin(), httpx2.Response):
             return outcome
-        reply = self._inner.send(outcome, stream=True)
+        reply = self._inner.send(_for(self._inner, outcome), stream=True)
         if call.streams(reply):
             return call.answer(reply, _Events(call, reply))
         try:
@@ -83,7 +96,7 @@ class _AsyncTransport(httpx2.AsyncBaseTransport):
             await request.aread()
         if isinstance(outcome := await offload(call.begin), httpx2.Response):
             return outcome
-        reply = await self._inner.send(outcome, stream=True)
+        reply = await self._inner.send(_for(self._inner, outcome), stream=True)
         if call.streams(reply):
             return call.answer(reply, _Events(call, reply))
         try:

@@ -12,6 +12,7 @@ from agents import (
     SQLiteSession,
     ToolOutputImage,
     function_tool,
+    set_default_openai_client,
 )
 from pydantic import BaseModel
 
@@ -147,3 +148,10 @@ def test_a_guarded_client_gives_an_agent_edits_and_masks(guard, model):
         run(agent, "a quokka")
     llm = OpenAIChatCompletionsModel("m", openai.guarded(model.async_client(), guard))
     assert run(agent.clone(model=llm), "a quokka") == "No quokkas."
+
+
+def test_a_guarded_client_can_be_the_default(guard, model, monkeypatch):
+    monkeypatch.setattr("agents.models._openai_shared._default_openai_client", None)
+    set_default_openai_client(openai.guarded(model.async_client(), guard), use_for_tracing=False)
+    model.replies.append("Mail b@example.com")
+    assert run(Agent("clerk", model="m"), "hi") == "Mail [REDACTED]"

@@ -3,6 +3,7 @@ import gzip
 import json
 from itertools import count
 
+import httpx
 import httpx2
 import openai
 import pytest
@@ -119,6 +120,20 @@ def test_another_http_client_is_guarded_too(guard, model):
     assert client.responses.create(model="m", input="quokka").status == "incomplete"
 
 
+def test_a_client_built_on_httpx_is_guarded(guard):
+    def answer(request):
+        if b"stream" not in request.content:
+            raise httpx.ConnectError("down")
+        return httpx.Response(200, headers=EVENTS, content=piece("b@example.com") + b"data: [DONE]\n\n")
+
+    http = httpx.Client(transport=httpx.MockTransport(answer))
+    plain = openai.OpenAI(api_key="key", base_url="http://model.test/v1", http_client=http, max_retries=0)
+    create = guarded(plain, guard).chat.completions.create
+    assert [chunk.choices[0].delta.content for chunk in create(**chat("hi"), stream=True)] == ["[REDACTED]"]
+    with pytest.raises(openai.APIConnectionError):
+        create(**chat("hi"))
+
+
 def test_the_clients_settings_and_the_servers_headers_survive(guard, model):
     model.replies += ["Hi", httpx2.Response(200, json={"data": [{"id": "m"}]})]
     client = guarded(model.client(headers={"x-team": "a"}).with_options(timeout=7), guard)
@@ -165,3 +180,11 @@ def test_verdicts_are_reported(guard, model):
     model.replies.append("quokka")
     by_helper(guarded(model.client(), guard, on_verdict=verdicts.append), "a@example.com")
     assert [verdict.action for verdict in verdicts] == ["modify", "block"]
+
+
+def test_a_chat_that_is_asked_to_parse_a_block_raises(guard, model):
+    class Mail(BaseModel):
+        to: str
+
+    with pytest.raises(openai.ContentFilterFinishReasonError):
+        guarded(model.client(), guard).chat.completions.parse(**chat("quokka"), response_format=Mail)
