@@ -20,6 +20,7 @@ from wildflare.errors import InputError
 from wildflare.models.threads import usable_cpus
 from wildflare.server import create_app
 from wildflare.server.access import Access, is_loopback
+from wildflare.server.connection import Connection
 from wildflare.server.metrics import SHARED_FOLDER_VARIABLE
 from wildflare.server.settings import KEY_VARIABLE, Key, Settings
 
@@ -43,12 +44,14 @@ def serve(settings: Settings, host: str, port: int, workers: int, drain_seconds:
     _allow_many_sockets()
     options: dict[str, Any] = {
         "lifespan": "on",
+        "http": Connection,
         "ws": "none",
         "log_config": _LOGGING,
         "access_log": False,
         "proxy_headers": False,
         "server_header": False,
         "timeout_keep_alive": _IDLE_SECONDS,
+        "timeout_worker_healthcheck": 30,  # On a busy machine, a worker may take a while to start.
         "timeout_graceful_shutdown": drain_seconds,
     }
     if workers == 1:

@@ -26,7 +26,7 @@ _OF_ONE_HOP = {
     *(b"content-length", b"content-encoding", b"content-digest", b"content-md5"),
 }
 _NOT_SENT = _OF_ONE_HOP | {
-    *(b"host", b"accept-encoding", b"content-type", b"expect"),
+    *(b"host", b"accept-encoding", b"content-type", b"expect", b"http2-settings"),
     *(b"cookie", b"origin", b"referer", b"proxy-authorization"),
 }
 _CREDENTIALS = {b"authorization", b"x-api-key", b"api-key"}

@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from starlette.requests import Request
 
 from wildflare.server import Settings, create_app
+from wildflare.server.connection import Connection
 
 QUOKKA = """
 input:
@@ -37,7 +38,9 @@ def until(condition, seconds=10):
 @contextmanager
 def listening(app, lifespan="on"):
     """Serves an ASGI app from a thread, and gives its URL."""
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan=lifespan))
+    server = uvicorn.Server(
+        uvicorn.Config(app, http=Connection, log_config=None, access_log=False, lifespan=lifespan)
+    )
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

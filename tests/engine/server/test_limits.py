@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from wildflare.server.connection import MAX_HEAD_BYTES
+
 CHAT = "/v1/chat/completions"
 BODY = b'{"messages": [{"role": "user", "content": "Hi"}]}'
 WAITING = """
@@ -41,6 +43,30 @@ def test_the_size_of_a_body_is_limited(proxy):
         assert client.post(CHAT, content=iter([BODY, b" " * (size - len(BODY))])).status_code == status
     with raw(client, b"Content-Length: 1001\r\n\r\n") as connection:
         assert b" 413 " in connection.recv(100)
+
+
+def test_the_size_of_a_head_is_limited(proxy):
+    client = proxy()
+    start = f"POST {CHAT} HTTP/1.1\r\nHost: localhost\r\n"
+    for size, status in [(MAX_HEAD_BYTES, b" 400 "), (MAX_HEAD_BYTES + 1, b" 431 ")]:
+        with raw(client, b"Padding: a".ljust(size - len(start) - 4, b"a") + b"\r\n\r\n") as connection:
+            assert status in connection.recv(100)
+    for _ in range(2):
+        assert client.post(CHAT, content=BODY.ljust(10 * MAX_HEAD_BYTES)).status_code == 200
+
+
+def test_a_head_that_never_ends_is_hung_up_on_but_a_slow_reply_is_not(proxy, model, monkeypatch):
+    monkeypatch.setattr("wildflare.server.connection.HEAD_SECONDS", 0.2)
+    client = proxy()
+    model.says(0.3, "Hello")
+    with raw(client, b"Half: ") as connection:
+        assert "Hello" in client.ask(stream=True).text
+        assert connection.recv(100) == b""
+
+
+def test_a_client_that_offers_http_2_is_answered(proxy):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAEAAEAA"}
+    assert proxy().ask(headers=offer).status_code == 200
 
 
 def test_nesting_is_limited(proxy):
