@@ -1,6 +1,7 @@
 """A model's server that repeats the question, with the banned word in place of ANIMAL.
 
-The request's `model` says how: at once, at a pace, or with a fault. Run it as `mock.py PORT`.
+The request's `model` says how: at once, at a pace, or with a fault. With `together`, it waits until
+that many calls are open. Run it as `mock.py PORT`.
 """
 
 from __future__ import annotations
@@ -32,6 +33,8 @@ async def complete(request: web.Request) -> web.StreamResponse:
         text = body["messages"][-1]["content"].replace("ANIMAL", "quokka")
         if body["model"] == "refuses":
             return web.json_response({"error": {"message": "Slow down"}}, status=429)
+        while seen["most_open"] < body.get("together", 0):
+            await asyncio.sleep(0.1)
         return await (_streamed if body.get("stream") else _whole)(request, body["model"], text)
     finally:
         seen["open"] -= 1
