@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from wildflare.cache import digest
 from wildflare.errors import ModelError
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ MODELS = Path(__file__).with_name("models")
 SETTINGS = "thresholds.json"
 KIND_KEY = "wildflare_kind"
 """Marks the config.json of a model that we trained."""
+_CHECKSUM = "checksum"
 
 
 def kind_of(model: str | Path) -> str | None:
@@ -49,6 +52,11 @@ class StoredSettings(BaseModel):
                 f"model '{folder.name}' is in format {version}, and this Wildflare reads format "
                 f"{cls.FORMAT}: upgrade Wildflare, or export the model again"
             )
+        if _CHECKSUM in stored and stored[_CHECKSUM] != _checksum(folder):
+            raise ModelError(
+                f"model '{folder.name}' is damaged, as its weights do not have the '{_CHECKSUM}' in its "
+                f"{SETTINGS}: install, copy or export it again"
+            )
         try:
             return cls.model_validate(stored)
         except ValidationError as error:
@@ -58,3 +66,21 @@ class StoredSettings(BaseModel):
 
     def save(self, folder: Path) -> None:
         (folder / SETTINGS).write_text(json.dumps(self.model_dump(), indent=2) + "\n")
+
+
+def seal(path: Path) -> None:
+    """Note an exported model's checksum in its settings. Damaged weights would open, and flag nothing."""
+    from wildflare.models.folder import ModelFolder
+
+    folder = ModelFolder(path)
+    if stored := folder.settings(SETTINGS):
+        (path / SETTINGS).write_text(json.dumps(stored | {_CHECKSUM: _checksum(folder)}, indent=2) + "\n")
+
+
+def _checksum(folder: ModelFolder) -> str:
+    return _read_once(*((file, file.stat().st_mtime_ns) for file in folder.weights))
+
+
+@lru_cache(maxsize=16)
+def _read_once(*stamps: tuple[Path, int]) -> str:
+    return digest(None, (file for file, _ in stamps))

@@ -3,6 +3,7 @@
 Every later release must open them, so they are never made again: a new format gets a new folder.
 """
 
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import pytest
 from wildflare import Guard
 from wildflare.cli import main
 from wildflare.errors import ModelError
+from wildflare_plugins._shipped import seal
+from wildflare_plugins.training.publishing import publish
 
 ANSWER = "Returns are accepted within 30 days."
 DAMAGE = {
@@ -57,3 +60,23 @@ def test_a_damaged_model_blocks_and_is_named(shop, name, damage):
     assert guard.check_input("Hello").blocked
     with pytest.raises(ModelError, match="safety"):
         guard.prepare()
+
+
+def test_weights_that_are_damaged_yet_open_are_caught_by_the_checksum_of_an_export(shop):
+    graph = shop.with_name("safety") / "model.onnx"
+    seal(graph.parent)
+    assert Guard.load(shop).check_input("You idiot").rules[1].status == "flagged"
+    graph.write_bytes(graph.read_bytes().replace(b"\0\0\x80\x3f", bytes(4)))  # Each weight of 1 becomes 0.
+    os.utime(graph, (1, 1))
+    assert "is damaged" in Guard.load(shop).check_input("You idiot").rules[1].error
+
+
+@pytest.mark.parametrize("moved", range(4))
+def test_an_export_that_is_stopped_leaves_no_mixture_that_opens(shop, monkeypatch, moved):
+    model, steps, replace = shop.with_name("safety"), iter(range(moved)), Path.replace
+    draft = Path(shutil.copytree(model, shop.with_name("draft")))
+    monkeypatch.setattr(Path, "replace", lambda *paths: (next(steps), replace(*paths)))
+    with pytest.raises(StopIteration):
+        publish(draft, model, "model.onnx")
+    with pytest.raises(ModelError, match="has no ONNX file"):
+        Guard.load(shop).prepare()

@@ -13,11 +13,12 @@ from transformers import AutoConfig, AutoModelForSequenceClassification
 
 from wildflare.errors import ModelError, did_you_mean
 from wildflare_plugins import _claims
-from wildflare_plugins._shipped import kind_of
+from wildflare_plugins._shipped import SETTINGS, kind_of, seal
 from wildflare_plugins.detectors import safety
-from wildflare_plugins.training.graph import from_transformers
+from wildflare_plugins.training.graph import GRAPH, from_transformers
 from wildflare_plugins.training.hallucination import export as hallucination_export
 from wildflare_plugins.training.pretrained import pretrained
+from wildflare_plugins.training.publishing import publish
 from wildflare_plugins.training.safety import export as safety_export
 
 # The most that scores may move: on average, and on any one text.
@@ -50,8 +51,8 @@ def export(
                 f"the export differs from '{model}' by {agreement.mean_difference:.3f} on average "
                 f"and up to {agreement.largest_difference:.3f}{': try --no-int8' if int8 else ''}"
             )
-        for file in Path(scratch).iterdir():
-            file.replace(out / file.name)
+        seal(Path(scratch))
+        publish(Path(scratch), out, GRAPH, [SETTINGS])
     return agreement
 
 

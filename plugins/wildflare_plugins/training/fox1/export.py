@@ -31,6 +31,7 @@ from wildflare_plugins.training.fox1.llama import is_plain_llama, write_classifi
 from wildflare_plugins.training.fox1.matrices import Precision
 from wildflare_plugins.training.fox1.traced import write_traced
 from wildflare_plugins.training.graph import GRAPH
+from wildflare_plugins.training.publishing import publish
 from wildflare_plugins.training.rows import read_rows
 
 # The most that a chance may move: on average, and anywhere.
@@ -67,11 +68,7 @@ def export(
                     + ": try a higher --precision"
                     * (precision != "fp32")
                 )
-        # The graph marks a folder as complete, so the old one goes first and the new one comes last.
-        for name in (GRAPH, *_OPTIONAL_FILES):
-            (out / name).unlink(missing_ok=True)
-        for file in sorted(folder.iterdir(), key=lambda file: file.name == GRAPH):
-            file.replace(out / file.name)
+        publish(folder, out, GRAPH, _OPTIONAL_FILES)
     return agreements
 
 
