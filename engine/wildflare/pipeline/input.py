@@ -80,13 +80,13 @@ def _check_messages(check: Check, messages: list[Message]) -> Verdict:
 def _read(messages: list[Message]) -> tuple[list[Piece], list[Path]]:
     pieces: list[Piece] = []
     unreadable: list[Path] = []
-    for index, message in enumerate(messages):
-        context = _CONTEXTS[message["role"]]
-        for slot in chat.slots(message):
-            if slot.text is None:
-                unreadable.append((index, *slot.path))
-            else:
-                as_json = slot.kind == "tool_calls" or (context.source == "tool" and is_json(slot.text))
-                around = context if chat.is_content(slot.path) else context._replace(aside=True)
-                pieces.append(Piece(slot.text, around, (index, *slot.path), as_json))
+    slots = ((index, slot) for index, message in enumerate(messages) for slot in chat.slots(message))
+    for index, slot in chat.bounded(slots):
+        context = _CONTEXTS[messages[index]["role"]]
+        if slot.text is None:
+            unreadable.append((index, *slot.path))
+        else:
+            as_json = slot.kind == "tool_calls" or (context.source == "tool" and is_json(slot.text))
+            around = context if chat.is_content(slot.path) else context._replace(aside=True)
+            pieces.append(Piece(slot.text, around, (index, *slot.path), as_json))
     return pieces, unreadable

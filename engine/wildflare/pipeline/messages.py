@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from wildflare.errors import InputError, did_you_mean
@@ -11,6 +12,7 @@ from wildflare.pipeline.piece import Path, pointer
 from wildflare.plugin.values import Message
 
 MAX_DEPTH = 32
+MAX_SLOTS = 100_000
 WITHHELD = "[This content was withheld by a guardrail.]"
 ROLES = {
     "user": "user",
@@ -73,6 +75,13 @@ def slots(message: Message) -> Iterator[Slot]:
             yield from _calls(value, (key,))
         elif key not in _identifiers(message):
             yield from strings(value, (key,), "reasoning" if key in _REASONING else "text")
+
+
+def bounded[T](slots: Iterable[T]) -> list[T]:
+    """Each string costs time and memory however short it is, so a limit on characters is not enough."""
+    if len(listed := list(islice(slots, MAX_SLOTS + 1))) > MAX_SLOTS:
+        raise InputError(f"the messages hold over {MAX_SLOTS:,} strings and parts")
+    return listed
 
 
 def is_content(path: Path) -> bool:

@@ -89,7 +89,7 @@ class Output:
         return None
 
     def _check_message(self, check: Check, message: Message) -> Verdict:
-        slots = list(chat.slots(message))
+        slots = chat.bounded(chat.slots(message))
         calls_tools = any(slot.tool is not None for slot in slots)
         pieces = [self._piece(slot.text, slot, calls_tools) for slot in slots if slot.text is not None]
         content = [piece for piece in pieces if chat.is_content(piece.path) and piece.text]
