@@ -99,11 +99,15 @@ class Session:
         """ONNX Runtime's own session, for one run."""
         with self._opening:
             runtime = self._runtime = self._runtime or self._open()
+        # Whoever waits holds the queue, or a long text would take its place straight back for each window.
+        with self._queue:
+            self._running.acquire()
         try:
-            with self._running:
-                yield runtime
+            yield runtime
         except Exception as error:  # onnxruntime's errors share no base class
             raise ModelError(f"cannot run {self.path}: {_first_line(error)}") from error
+        finally:
+            self._running.release()
 
     def _run_together(self, calls: Sequence[_Call], pad_id: int) -> dict[int, NDArray[np.float32]]:
         tokens, segments = zip(*calls[: fitting_on_gpu([rows for rows, _ in calls])], strict=True)
@@ -154,6 +158,7 @@ class Session:
         self._batcher = Batcher[_Call, NDArray[np.float32]]()
         # Each run has buffers of its own, so runs beyond the CPUs would add memory and no speed.
         self._running = Semaphore(thread_count())
+        self._queue = Lock()
 
     def _abandon(self) -> None:
         """Leave the parent's runtime unused and unfreed: both would wait for threads that are gone."""

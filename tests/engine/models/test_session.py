@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -35,6 +36,18 @@ def test_threads_share_one_copy(sigmoid):
         [session] = set(pool.map(open_session, [sigmoid] * 8))
         assert all((result == 0.5).all() for result in pool.map(session.run, [ZEROS] * 8))
     assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+
+def test_a_short_text_gets_its_turn_between_the_windows_of_a_long_one(sigmoid, monkeypatch):
+    monkeypatch.setenv("WILDFLARE_THREADS", "1")
+    session, waiting, windows = open_session(sigmoid), None, 0
+    with ThreadPoolExecutor(1) as pool:
+        while windows < 50 and not (waiting and waiting.done()):
+            with session.runtime():
+                waiting = waiting or pool.submit(session.run, ZEROS)
+                time.sleep(0.01)
+            windows += 1
+    assert windows < 25
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
