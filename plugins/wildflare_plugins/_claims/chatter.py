@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from wildflare_plugins._claims.statements import read
+from wildflare_plugins._claims.statements import read_claim
 
 _MARKUP = re.compile(
     r"""
@@ -96,7 +96,7 @@ def claim_in(sentence: str) -> str | None:
     if is_question(sentence) or (is_heading(sentence) and not _CHECKABLE.search(without_markup(sentence))):
         return None
     claimed = without_chatter(without_markup(sentence))
-    says_something = any(statement.terms for statement in read(claimed)) or _TITLE.search(claimed)
+    says_something = any(statement.terms for statement in read_claim(claimed)) or _TITLE.search(claimed)
     if not says_something and yes_or_no(claimed) is None:
         return None
     text = " ".join(_DECORATION.sub("", _LINK.sub(r"\1 (\2)", claimed)).split())

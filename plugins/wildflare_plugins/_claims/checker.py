@@ -19,7 +19,7 @@ from wildflare_plugins._claims.doubts import Doubt, Kind
 from wildflare_plugins._claims.index import Fact, KnownValues, index_for, statements_in
 from wildflare_plugins._claims.negations import find_opposite, find_opposite_limit, shuts
 from wildflare_plugins._claims.rivals import Rival, find_rival
-from wildflare_plugins._claims.statements import Mention, Statement, read
+from wildflare_plugins._claims.statements import Mention, Statement, read_claim
 from wildflare_plugins._claims.values import Value
 
 _NO_EVIDENCE = 1.0
@@ -60,7 +60,7 @@ class Checker:
     def states(self, sentence: str) -> bool:
         """Whether a sentence of the evidence has the same words, with or without this one's chatter."""
         plain = without_markup(sentence)
-        readings = (list(read(text)) for text in (plain, without_chatter(plain)))
+        readings = (read_claim(text) for text in (plain, without_chatter(plain)))
         return any(claims and all(map(self._index.states, claims)) for claims in readings)
 
     @cached_property
@@ -83,9 +83,9 @@ class Checker:
         sentence = without_markup(sentence)
         claimed = without_chatter(sentence)
         # Blanking may leave less than the evidence's own sentence, which must still pass.
-        if claimed != sentence and all(map(self._index.states, read(sentence))):
+        if claimed != sentence and all(map(self._index.states, read_claim(sentence))):
             return
-        for claim in read(claimed):
+        for claim in read_claim(claimed):
             if self._index.states(claim):
                 yield Doubt(Kind.NEW_WORDS, 0.0, "")
             elif claim.terms:

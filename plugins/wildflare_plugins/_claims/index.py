@@ -47,6 +47,8 @@ class Fact:
     opening: Fact | None = field(default=None, repr=False)
     """The first fact under the same heading, or in the same object, unless this is it."""
     position: int = 0
+    passage: int = 0
+    """Which of the passages it is from, if it is quotable."""
 
     @property
     def quote(self) -> str:
@@ -58,8 +60,10 @@ class EvidenceIndex:
 
     def __init__(self, passages: tuple[tuple[str, str], ...], background: tuple[str, ...]) -> None:
         self.facts: list[Fact] = []
-        for title, text in passages:
-            self.facts += _facts(title, text, quotable=True)
+        for number, (title, text) in enumerate(passages):
+            for fact in _facts(title, text, quotable=True):
+                fact.passage = number
+                self.facts.append(fact)
         for text in background:
             self.facts += _facts("", text, quotable=False)
         self._wordings = {

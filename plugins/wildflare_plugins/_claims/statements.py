@@ -26,6 +26,7 @@ from wildflare_plugins._claims.values import Value
 
 # Longer sentences are read in parts, which bounds the work on each.
 _MOST_TOKENS = 100
+_LONGEST_KEPT = 20_000
 _PUNCTUATION = frozenset('-–—,;:!()|"“')
 _TOKEN = re.compile(
     r"""
@@ -90,6 +91,16 @@ class Statement:
     mentions: list[Mention]
     is_row: bool
     """Whether it is a row of a table."""
+
+
+def read_claim(sentence: str) -> Sequence[Statement]:
+    """As `read`, for a sentence of an answer, which several steps read in turn. None may change it."""
+    return _recent(sentence) if len(sentence) <= _LONGEST_KEPT else tuple(read(sentence))
+
+
+@lru_cache(maxsize=16)
+def _recent(sentence: str) -> Sequence[Statement]:
+    return tuple(read(sentence))
 
 
 def read(sentence: str) -> Iterator[Statement]:

@@ -8,8 +8,8 @@ from wildflare.plugin import Context, Passage, fold
 from wildflare_plugins._claims import THRESHOLD
 from wildflare_plugins._claims.chatter import claim_in
 from wildflare_plugins._claims.checker import Checker
-from wildflare_plugins._claims.index import EvidenceIndex, Fact, index_for
-from wildflare_plugins._claims.statements import read
+from wildflare_plugins._claims.index import Fact, index_for
+from wildflare_plugins._claims.statements import read_claim
 
 # A single word in common may well be chance.
 _FEWEST_TERMS = 2
@@ -20,15 +20,15 @@ class Support:
         # System messages and tool results cannot be cited, and a question proves nothing.
         context = Context("output", passages=passages)
         self._checker, self._index = Checker(context), index_for(context)
-        sizes = (len(EvidenceIndex(((p.title, p.text),), ()).facts) for p in passages)
-        self._owners = [number for number, size in enumerate(sizes) for _ in range(size)]
 
     def sources(self, sentence: str) -> list[tuple[int, str]]:
         """The position of each passage that it rests on, with the words there. Empty if it is in doubt."""
         plain = fold(sentence)
-        facts = [fact for statement in read(claim_in(plain) or "") for fact in self._cover(statement.terms)]
+        facts = [
+            fact for statement in read_claim(claim_in(plain) or "") for fact in self._cover(statement.terms)
+        ]
         if facts and (doubt := self._checker.check(plain)) and doubt.score < THRESHOLD:
-            return [(self._owners[fact.position], fact.quote) for fact in facts]
+            return [(fact.passage, fact.quote) for fact in facts]
         return []
 
     def _cover(self, terms: set[str]) -> Iterator[Fact]:
