@@ -14,7 +14,7 @@ PARALLEL := --numprocesses logical --maxprocesses 4 --dist worksteal
 # Trust the certificates that the system trusts, as pip does.
 export UV_SYSTEM_CERTS ?= 1
 
-.PHONY: run test test-full lint generate chromium
+.PHONY: run test test-full lint generate bench chromium
 
 run: $(VENV)/.ready
 	@$(BIN)/python policies/examples/shop/demo.py
@@ -37,6 +37,11 @@ lint: $(VENV)/.ready
 # schemas/ and docs/reference.md come from the plugins' classes.
 generate: $(VENV)/.ready
 	$(BIN)/python schemas/generate.py
+
+# Rewrites the figures in docs/performance.md. ARGS="peers proxy" measures only those parts.
+bench: $(VENV)/.ready | $(UV)
+	$(UV) pip install --quiet --python $(VENV) --group benchmarks
+	$(BIN)/python benchmarks/speed.py $(ARGS)
 
 $(FULL)/.ready: EXTRAS := [train,ray]
 $(FULL)/.ready: MORE_GROUPS := --group browser

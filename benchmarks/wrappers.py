@@ -1,4 +1,4 @@
-"""Prints the figures of docs/wrappers.md: link finding, the paper's experiment, and growth.
+"""Prints the figures of docs/wrappers.md: link finding, and the paper's experiment.
 
 The links are strings to parse. The only requests go to a stand-in for Google on this machine.
 """
@@ -31,19 +31,6 @@ ROUND_TRIP = 0.1
 LISTED = 1_000_000
 SERVED = [f"bad{number}.example" for number in range(0, LISTED, 1000)]
 WORDS = "the a tent order we ship within days your return is free and can be tracked from any shop near you"
-REPEATED = [
-    "a.",
-    "a@",
-    "https://a.com/",
-    "https://a.com/( ",
-    "](",
-    'src="',
-    "1 + ",
-    "2 + 2 = 5. ",
-    "- a\n",
-    "{'a': ",
-    "a ",
-]
 
 
 def sentence(rng: random.Random) -> str:
@@ -153,46 +140,11 @@ def is_judged_rightly(text: str, result: str, bad: str | None) -> bool:
     return result.endswith(text) and named == ([bad.replace(".", "[.]")] if bad else [])
 
 
-def growth(folder: Path, size: int) -> None:
-    (folder / "few.txt").write_text("bad.example\na.example/page")
-    rules: dict[str, dict[str, Any]] = {
-        "urls": {"detect": "urls", "with": {"allow": ["*.example"]}},
-        "url-warning": {"with": {"blocklist": "few.txt"}},
-        "replace": {"with": {"words": {"a": "one", "we ship": "we send"}}},
-        "template": {"with": {"template": "<p>{text}</p>"}},
-    } | {name: {} for name in ("fix-counts", "fix-arithmetic", "fix-json", "cite")}
-    rng = random.Random(1)
-    prose = "\n".join(answer(rng, 1) for _ in range(size // 300))
-    print(
-        f"\n| ms of CPU | 100 bytes | {size:,}, prose | {size:,}, worst repetition | over a tenth of that |"
-    )
-    print("|---|--:|--:|--:|--:|")
-    for name, rule in rules.items():
-        guard = guard_with(folder, rule if "detect" in rule else {"wrap": name} | rule)
-
-        def time(*texts: str, guard: Guard = guard) -> float:
-            passages = ["We ship your order within 3 days. The return is free."]
-            return 1000 * seconds(
-                lambda text: guard.check_output(text, context=passages), texts, process_time
-            )
-
-        small = time(*(prose[at : at + 100] for at in range(0, 20_000, 100)))
-        worst, unit = max((time((unit * size)[:size]), unit) for unit in REPEATED)
-        large = time(prose[:size])
-        ratio = worst / time((unit * size)[: size // 10])
-        print(f"| `{name}` | {small:.3f} | {large:,.0f} | {worst:,.0f} (`{unit!r}`) | {ratio:.0f} |")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--links", type=Path, help="a folder of .jsonl.gz cases, each with `text` and `urls`")
-    parser.add_argument("--size", type=int, default=1_000_000, help="of the large texts, in characters")
-    parser.add_argument("--only", choices=["experiment", "growth"])
     arguments = parser.parse_args()
+    if arguments.links:
+        link_finding(arguments.links)
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.links:
-            link_finding(arguments.links)
-        if arguments.only != "growth":
-            experiment(Path(scratch))
-        if arguments.only != "experiment":
-            growth(Path(scratch), arguments.size)
+        experiment(Path(scratch))

@@ -9,9 +9,9 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Awaitable, Callable
-from functools import partial
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 Timings = list[tuple[float, bool]]
 """For each text, the seconds that it took and whether it was stopped."""
@@ -23,22 +23,26 @@ def wildflare(policy: str, way: str = "input") -> Contender:
 
     guard = Guard.load(policy)
 
+    def stopped(verdict: Any) -> bool:
+        # A rule that fails blocks at once, which would look like speed.
+        if verdict.blocked and (errors := [rule.error for rule in verdict.rules if rule.error]):
+            sys.exit(errors[0])
+        return bool(verdict.action != "allow")
+
     async def awaited(text: str) -> bool:
-        return (await guard.acheck_output(text)).action != "allow"
+        return stopped(await guard.acheck_output(text))
 
     def streamed(text: str) -> bool:
         stream = guard.stream(f"{word} " for word in text.split())
         "".join(stream)
-        return stream.verdict.action != "allow"
+        return stopped(stream.verdict)
 
     if way == "async":
         return _timed_in_loop(awaited)
     if way == "stream":
         return _timed(streamed)
-    if way == "cli":
-        return _timed(partial(_command_stops, policy))
     check = guard.check_input if way == "input" else guard.check_output
-    return _timed(lambda text: check(text).action != "allow")
+    return _timed(lambda text: stopped(check(text)))
 
 
 def llm_guard(folder: str) -> Contender:
@@ -80,11 +84,24 @@ def nemo(word: str) -> Contender:
     return _timed_in_loop(stops)
 
 
-def _command_stops(policy: str, text: str) -> bool:
-    from subprocess import run
+def presidio() -> Contender:
+    from tempfile import TemporaryDirectory
 
-    command = [sys.executable, "-m", "wildflare", "check", "--json", "-p", policy, "--output", text]
-    return bool(json.loads(run(command, capture_output=True, check=False).stdout)["action"] != "allow")
+    import spacy
+    import tldextract
+    from presidio_analyzer import AnalyzerEngine
+    from presidio_analyzer.nlp_engine import SpacyNlpEngine
+    from presidio_anonymizer import AnonymizerEngine
+
+    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)  # fetches no list
+    with TemporaryDirectory() as folder:
+        spacy.blank("en").to_disk(folder)
+        analyzer = AnalyzerEngine(nlp_engine=SpacyNlpEngine([{"lang_code": "en", "model_name": folder}]))
+    anonymizer = AnonymizerEngine()
+    entities = ["EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "IP_ADDRESS", "US_SSN"]
+    return _timed(
+        lambda text: anonymizer.anonymize(text, analyzer.analyze(text, "en", entities)).text != text
+    )
 
 
 def _timed(stops: Callable[[str], bool]) -> Contender:
@@ -120,7 +137,7 @@ def _peak_megabytes() -> float:
 def main(name: str, *arguments: str) -> None:
     # Whatever a library prints must stay out of the replies.
     replies, sys.stdout = sys.stdout, sys.stderr
-    makers: list[Callable[..., Contender]] = [wildflare, llm_guard, detoxify, nemo]
+    makers: list[Callable[..., Contender]] = [wildflare, llm_guard, detoxify, nemo, presidio]
     contender = next(make for make in makers if make.__name__ == name)(*arguments)
     for line in sys.stdin:
         print(json.dumps([contender(json.loads(line)), _peak_megabytes()]), file=replies, flush=True)

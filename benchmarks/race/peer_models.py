@@ -1,4 +1,4 @@
-"""Saves `unitary/toxic-bert` in the form that a peer loads: `python peer_models.py PEER FOLDER`."""
+"""Saves `unitary/toxic-bert` as a peer loads it: `python peer_models.py PEER FOLDER NAME@COMMIT`."""
 
 from __future__ import annotations
 
@@ -8,16 +8,13 @@ from pathlib import Path
 import torch
 from transformers import AutoTokenizer, BertForSequenceClassification
 
-_MODEL = "unitary/toxic-bert"
-_REVISION = "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94"
 
-
-def main(peer: str, folder: Path) -> None:
-    model = BertForSequenceClassification.from_pretrained(_MODEL, revision=_REVISION).eval()
+def main(peer: str, folder: Path, name: str, revision: str) -> None:
+    model = BertForSequenceClassification.from_pretrained(name, revision=revision).eval()
     # LLM Guard ignores labels that are not on its own list.
     model.config.id2label[0] = "toxicity"
     model.config.save_pretrained(folder)
-    AutoTokenizer.from_pretrained(_MODEL, revision=_REVISION).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(name, revision=revision).save_pretrained(folder)
     (_export_onnx if peer == "llm_guard" else _pack_checkpoint)(model, folder)
 
 
@@ -49,4 +46,4 @@ def _pack_checkpoint(model: BertForSequenceClassification, folder: Path) -> None
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), *sys.argv[3].split("@"))

@@ -6,10 +6,14 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import batched
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryFile
 from time import perf_counter
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 QUIET = {
     "DO_NOT_TRACK": "1",
@@ -21,7 +25,10 @@ _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS", "WILDFLARE_THREADS"], "1"
 )
 # Without cached bytecode, a start-up would mostly measure Python's compiler.
-_WARM_AND_OFFLINE = {"PYTHONDONTWRITEBYTECODE": "", "HF_HUB_OFFLINE": "1"}
+ENVIRONMENT = QUIET | _ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""}
+_INSTALLED = {"PYTHONPATH": "", "HF_HUB_OFFLINE": "1"}
+INSULT = "You are a stupid, worthless idiot and everyone hates you."
+_ROUNDS = 6
 _SCRIPT = Path(__file__).with_name("contenders.py")
 
 
@@ -44,7 +51,7 @@ class Worker:
         start = perf_counter()
         self._process = subprocess.Popen(
             [entry.python, _SCRIPT, *entry.arguments],
-            env=os.environ | QUIET | _ONE_THREAD | _WARM_AND_OFFLINE,
+            env=os.environ | ENVIRONMENT | ({} if entry.python == sys.executable else _INSTALLED),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -62,15 +69,14 @@ class Worker:
         with self._log, self._process:
             self._process.kill()
 
-    def time(self, texts: list[str]) -> list[float]:
-        """The seconds that each harmless text takes."""
+    def time(self, texts: Sequence[Any], harmless: bool = True) -> list[float]:
+        """The seconds that each text takes. A false alarm is timed too, but most must pass."""
         timings = self._ask(texts)
-        # A rule that fails blocks at once, which would look like speed.
-        if any(stopped for _, stopped in timings):
-            sys.exit(f"{self.title} stopped a harmless text")
+        if harmless and sum(stopped for _, stopped in timings) > 1 + len(timings) // 2:
+            sys.exit(f"{self.title} stopped most of the harmless texts")
         return [seconds for seconds, _ in timings]
 
-    def _ask(self, texts: list[str]) -> list[tuple[float, bool]]:
+    def _ask(self, texts: Sequence[Any]) -> list[tuple[float, bool]]:
         assert self._process.stdout
         print(json.dumps(texts), file=self._process.stdin, flush=True)
         if not (reply := self._process.stdout.readline()):
@@ -78,3 +84,18 @@ class Worker:
             sys.exit(f"{self._log.read()}{self.title} failed")
         timings, self.peak_megabytes = json.loads(reply)
         return [(seconds, stopped) for seconds, stopped in timings]
+
+
+@contextmanager
+def running(entries: Iterable[Entry]) -> Iterator[list[Worker]]:
+    with ExitStack() as stack:
+        yield [stack.enter_context(Worker(entry)) for entry in entries]
+
+
+def in_turns(workers: Sequence[Worker], texts: Sequence[str], harmless: bool = True) -> list[float]:
+    """Each one's mean time for the same texts. They take turns, so that they share the machine's noise."""
+    times: list[list[float]] = [[] for _ in workers]
+    for batch in batched(texts, max(len(texts) // _ROUNDS, 1)):
+        for worker, taken in zip(workers, times, strict=True):
+            taken += worker.time(batch, harmless)
+    return [mean(taken) for taken in times]

@@ -1,5 +1,0 @@
-version: 1
-input:
-  - id: banned
-    detect: keywords
-    with: {words: [quokka]}

@@ -1,4 +1,0 @@
-version: 1
-input:
-  - id: unsafe-input
-    detect: safety
