@@ -1,8 +1,9 @@
 import random
+from contextlib import suppress
 
 import phonenumbers
 
-from wildflare_plugins.detectors._patterns.numbering_plans import is_in_use
+from wildflare_plugins.detectors._patterns.numbering_plans import is_in_use, national_number
 
 
 def test_a_number_is_in_use_exactly_when_libphonenumber_says_so():
@@ -16,3 +17,16 @@ def test_a_number_is_in_use_exactly_when_libphonenumber_says_so():
             verdicts.append(phonenumbers.is_valid_number(number))
             assert is_in_use(number) == verdicts[-1], number
     assert 0.3 < sum(verdicts) / len(verdicts) < 0.7
+
+
+def test_a_national_number_is_read_as_libphonenumber_reads_it():
+    chance = random.Random(0)
+    for region in sorted(phonenumbers.SUPPORTED_REGIONS):
+        example = phonenumbers.example_number(region)
+        written = [
+            phonenumbers.national_significant_number(example),
+            *map(str, chance.sample(range(10**8, 10**10), 5)),
+        ]
+        for digits in (prefix + rest for rest in written for prefix in ("", "0", str(example.country_code))):
+            with suppress(phonenumbers.NumberParseException):
+                assert national_number(digits, region) == phonenumbers.parse(digits, region), digits

@@ -39,7 +39,7 @@ class NumberingPlans:
         """Whether it is in use in one of the regions, and broken only where they break it."""
         digits = plain_digits(written)
         for region, shape in self._shapes.items():
-            number = shape.fullmatch(digits) and _parse(digits, region)
+            number = shape.fullmatch(digits) and national_number(digits, region)
             if number and is_in_use(number):
                 usual = phonenumbers.format_number(number, PhoneNumberFormat.NATIONAL)
                 usual_breaks = _breaks(usual) | {len(digits)}
@@ -86,6 +86,21 @@ def _shape_of(region: str) -> re.Pattern[str]:
         fix = "write 'GB'" if region == "UK" else did_you_mean(region, phonenumbers.SUPPORTED_REGIONS)
         raise ValueError(f"unknown region '{region}'; {fix}")
     return re.compile(f"(?:{plan.national_prefix or ''})?(?:{plan.general_desc.national_number_pattern})")
+
+
+def national_number(digits: str, region: str) -> PhoneNumber | None:
+    """What the parser gives. It is slow, and is needed only where there may be a prefix to take off."""
+    code, prefix = _prefixes_of(region)
+    is_bare = 2 <= len(digits) <= 17 and not prefix.match(digits)
+    return PhoneNumber(code, int(digits)) if is_bare else _parse(digits, region)
+
+
+@cache
+def _prefixes_of(region: str) -> tuple[int | None, re.Pattern[str]]:
+    plan = PhoneMetadata.metadata_for_region(region)
+    assert plan
+    prefixes = ("0", str(plan.country_code), plan.international_prefix, plan.national_prefix_for_parsing)
+    return plan.country_code, re.compile("|".join(filter(None, prefixes)))
 
 
 def _parse(digits: str, region: str | None = None) -> PhoneNumber | None:
