@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from asyncio import timeout
+from contextlib import suppress
 from time import monotonic
 
 import aiohttp
@@ -17,6 +18,7 @@ from wildflare.wire import Exchange
 from wildflare.wire.transcoder import Transcoder
 
 KEEP_ALIVE_SECONDS = 10
+LINGER_SECONDS = 0.05
 _KEEP_ALIVE = b": checking\n\n"
 _UNBUFFERED = (b"x-accel-buffering", b"no")  # for nginx
 # A stream's last bytes set off a check of the whole reply, and its bytes are mostly not text.
@@ -45,6 +47,8 @@ class Relay:
             quick = is_quick(self._call, size, self._bytes_seen)
             events = transcoder.feed(chunk) if quick else await offload(transcoder.feed, chunk)
             self._bytes_seen += size
+            if transcoder.ended and not transcoder.failed:
+                await _let_end(reply)
             # While text is held back, a load balancer must not take the client's connection for idle.
             if events or monotonic() - last_sent > KEEP_ALIVE_SECONDS:
                 await self._write(events or _KEEP_ALIVE)
@@ -66,3 +70,11 @@ class Relay:
                 await self._send({"type": "http.response.body", "body": events, "more_body": True})
         except TimeoutError:
             raise ClientDisconnect from None
+
+
+async def _let_end(reply: Reply) -> None:
+    """A reply's end comes just after its last event. Waiting for it saves the next call a TLS handshake."""
+    if not reply.content.is_eof():
+        with suppress(TimeoutError, aiohttp.ClientError):
+            async with timeout(LINGER_SECONDS):
+                await reply.content.wait_eof()

@@ -133,7 +133,9 @@ class Model:
         target = scope["raw_path"].decode() + (
             f"?{query.decode()}" if (query := scope["query_string"]) else ""
         )
-        self.calls.append(SimpleNamespace(target=target, headers=request.headers, body=body))
+        self.calls.append(
+            SimpleNamespace(target=target, headers=request.headers, body=body, peer=request.client)
+        )
         playing = asyncio.create_task(self._play(*self._script(body), send))
         leaving = asyncio.create_task(receive())
         await asyncio.wait([playing, leaving], return_when=asyncio.FIRST_COMPLETED)

@@ -124,6 +124,17 @@ def test_interleaved_streams_keep_their_own_text(proxy, model, until):
         assert "".join(chunk.choices[0].delta.content or "" for chunk in stream) == letter * 4
 
 
+@pytest.mark.parametrize(("delay", "patience", "connections"), [(0.02, 5, 1), (60, 0.02, 2)])
+def test_an_upstream_connection_is_used_again_after_a_stream(
+    proxy, model, monkeypatch, delay, patience, connections
+):
+    monkeypatch.setattr(relay, "LINGER_SECONDS", patience)
+    model.plays(model.chunk("Hi", "stop"), model.DONE, delay)
+    sdk = proxy().sdk()
+    assert chat(sdk, stream=True) == chat(sdk, stream=True) == ("Hi", "stop")
+    assert len({call.peer for call in model.calls}) == connections
+
+
 def test_a_connection_is_kept_alive_while_text_is_held(proxy, model, monkeypatch):
     monkeypatch.setattr(relay, "KEEP_ALIVE_SECONDS", 0)
     model.says("He", 0.02, "llo")
