@@ -44,7 +44,7 @@ class Faulty(Detector):
     name, labels, holdback = "faulty", ("hit",), by_word
 
     def detect(self, text, context):
-        time.sleep(("hangs" in text) * 1)
+        time.sleep(1 if "hangs" in text else 0.2 if "dawdles" in text else 0)
         return 1 / 0 if "throws" in text else ()
 
 @hookimpl
@@ -416,6 +416,12 @@ def test_a_rule_that_hangs_blocks(turn):
     outcome, _ = turn("Hi", IMPATIENT, text="hangs")
     assert outcome.blocked
     assert "hangs" not in outcome.text + outcome.seen
+
+
+@pytest.mark.parametrize("way", ["agents", "langchain", "proxy, chat", "wrapper, chat"])
+def test_the_model_waits_for_a_slow_rule(turn):
+    assert turn("Hi")[1]  # A first call is slow to start, which would hide one that does not wait.
+    assert turn("quokka dawdles")[1] == ""
 
 
 @through()
