@@ -76,6 +76,9 @@ class Worker:
             sys.exit(f"{self.title} stopped most of the harmless texts")
         return [seconds for seconds, _ in timings]
 
+    def stops(self, texts: Sequence[str]) -> list[bool]:
+        return [stopped for _, stopped in self._ask(texts)]
+
     def _ask(self, texts: Sequence[Any]) -> list[tuple[float, bool]]:
         assert self._process.stdout
         print(json.dumps(texts), file=self._process.stdin, flush=True)
