@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from ipaddress import ip_address
 from secrets import token_hex
 
 from wildflare.errors import InputError
@@ -20,6 +21,11 @@ _LOCAL_SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     # Under `uv run`, Ray would copy the working folder and install the project again.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # Its workers would give way to every other process, as batch jobs do.
+    "RAY_worker_niceness": "0",
+    # The server never blocks its event loop, so these hops between threads would only cost time.
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
 }
 
 
@@ -50,6 +56,16 @@ def connected() -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def keep_replica_local() -> None:
+    """A Serve replica opens a gRPC port on every interface, even where its cluster keeps to loopback."""
+    import ray.serve._private.replica as replica
+    from ray.util import get_node_ip_address
+
+    if ip_address(get_node_ip_address()).is_loopback:
+        add_port = replica.add_port_to_grpc_server
+        replica.add_port_to_grpc_server = lambda server, _: add_port(server, "127.0.0.1:0")
 
 
 def _start() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import sys
@@ -15,7 +16,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from wildflare.bulk.workers import use_one_thread
-from wildflare.cluster.connection import connected
+from wildflare.cluster.connection import connected, keep_replica_local
 from wildflare.errors import InputError, did_you_mean
 from wildflare.server import Settings, create_app
 from wildflare.server.running import keys_for, try_out
@@ -45,6 +46,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, drain_seconds:
     with connected():
         from ray import serve as ray_serve
 
+        logging.getLogger("ray.serve").setLevel(logging.WARNING)
         ray_serve.start(http_options={"host": host, "port": port}, logging_config=_LOGGING)
         options = {"num_replicas": workers, "graceful_shutdown_timeout_s": drain_seconds}
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -64,6 +66,7 @@ def _deployment(settings: Settings, folder: Path = Path()) -> Any:
 
     def in_replica() -> Any:
         use_one_thread()
+        keep_replica_local()
         os.chdir(folder)
         return create_app(settings)
 

@@ -7,8 +7,10 @@ import socket
 import subprocess
 import sys
 import time
+from array import array
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_address
 from pathlib import Path
 from threading import Thread
 
@@ -33,13 +35,29 @@ class Model(BaseHTTPRequestHandler):
         self.wfile.write(b"data: [DONE]\n\n")
 
 
-def replicas():
+def own_processes():
     """Those in this process's session, which are the ones that it started."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            is_ours = os.getsid(int(process.name)) == os.getsid(0)
-            if is_ours and (process / "cmdline").read_bytes().startswith(b"ray::ServeReplica"):
-                yield int(process.name)
+            if os.getsid(int(process.name)) == os.getsid(0):
+                yield process, (process / "cmdline").read_bytes()
+
+
+def replicas():
+    return [int(process.name) for process, name in own_processes() if name.startswith(b"ray::ServeReplica")]
+
+
+def listening_addresses():
+    files = set()
+    for process, _ in own_processes():
+        with suppress(OSError):
+            files |= {file.resolve().name for file in (process / "fd").iterdir()}
+    for table in Path("/proc/net").glob("tcp*"):
+        for row in map(str.split, table.read_text().splitlines()):
+            if row[3] == "0A" and f"socket:[{row[9]}]" in files:
+                words = array("I", bytes.fromhex(row[1].partition(":")[0]))
+                words.byteswap()
+                yield ip_address(words.tobytes())
 
 
 def action_on(client, text):
@@ -73,6 +91,8 @@ try:
     pieces = [json.loads(event)["choices"][0]["delta"].get("content") or "" for event in events]
     assert "".join(pieces) == "Write to [REDACTED] now.", events
 
+    assert {address.is_loopback for address in listening_addresses()} == {True}
+
     [first] = replicas()
     os.kill(first, signal.SIGKILL)
     assert action_on(client, "a quokka") == "block"
@@ -80,4 +100,4 @@ try:
 finally:
     server.terminate()
 assert server.wait(120) == 0
-assert not list(replicas())
+assert not replicas()
