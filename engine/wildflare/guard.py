@@ -81,8 +81,7 @@ class Guard:
         if not verdict.blocked:
             verdict, passages = ground(self.stages.grounding, Conversation(verdict), where)
         if verdict.blocked:
-            causes = [f"rule '{rule.id}' failed: {rule.error}" for rule in verdict.rules if rule.error]
-            raise RuleError(causes[-1] if causes else verdict.findings[-1].reason)
+            raise RuleError(verdict.failures[-1] if verdict.failures else verdict.findings[-1].reason)
         return passages or []
 
     def run(self, question: Question, llm: LLM | None = None, where: Where = None) -> Result:

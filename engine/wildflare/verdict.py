@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 
 type Action = Literal["allow", "modify", "block"]
 type Status = Literal["pass", "flagged", "skipped", "error"]
+
+ACTIONS: tuple[Action, ...] = ("allow", "modify", "block")
+"""From the weakest to the strongest."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +99,11 @@ class Verdict:
     def blocked(self) -> bool:
         return self.action == "block"
 
+    @property
+    def failures(self) -> list[str]:
+        """A sentence for each rule that failed."""
+        return [f"rule '{rule.id}' failed: {rule.error}" for rule in self.rules if rule.error]
+
     def to_dict(self) -> dict[str, Any]:
         shown = {
             "action": self.action,
@@ -131,6 +140,11 @@ class Result:
             "grounding": self.grounding and self.grounding.to_dict(),
             "output": self.output and self.output.to_dict(),
         }
+
+
+def strongest_action(verdicts: Iterable[Verdict]) -> Action:
+    actions = {verdict.action for verdict in verdicts}
+    return "block" if "block" in actions else "modify" if "modify" in actions else "allow"
 
 
 def _without_none(shown: dict[str, Any], *optional: str) -> dict[str, Any]:

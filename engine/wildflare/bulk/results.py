@@ -57,9 +57,8 @@ class Scanner:
             return self._finished(row, None, Scanned(row.place, BAD_ROW, [], [], str(error)))
         flagged = list({finding.rule: None for finding in verdict.findings})
         labels = list({finding.label: None for finding in verdict.findings})
-        return self._finished(
-            row, verdict, Scanned(row.place, verdict.action, flagged, labels, failures(verdict))
-        )
+        scanned = Scanned(row.place, verdict.action, flagged, labels, "; ".join(verdict.failures))
+        return self._finished(row, verdict, scanned)
 
     def _finished(self, row: Row, verdict: Verdict | None, scanned: Scanned) -> Scanned:
         return scanned._replace(written=self._written(row, verdict, scanned)) if self.format else scanned
@@ -73,10 +72,6 @@ class Scanner:
         found = (", ".join(scanned.flagged), ", ".join(scanned.labels))
         own = (scanned.action, *found, verdict and verdict.text, scanned.error)
         return _csv_line([line, *row.kept.values(), *own, *map(scores.get, self.scored)])
-
-
-def failures(verdict: Verdict) -> str:
-    return "; ".join([f"rule '{rule.id}' failed: {rule.error}" for rule in verdict.rules if rule.error])
 
 
 def _csv_line(values: Iterable[Any]) -> str:

@@ -76,8 +76,8 @@ def _compare_rows(args: Namespace, old: Guard, new: Guard) -> Iterator[RowChange
         except InputError as error:
             yield RowChange("unknown", row.place, f"cannot be checked: {error}")
             continue
-        if failed := [rule for rule in before.rules + after.rules if rule.error]:
-            yield RowChange("unknown", row.place, f"rule '{failed[0].id}' failed: {failed[0].error}")
+        if failures := before.failures + after.failures:
+            yield RowChange("unknown", row.place, failures[0])
         elif effect := verdict_effect(before, after):
             detail = f"{_described(before)} -> {_described(after)}"
             yield RowChange(effect, row.place, detail, before.action, after.action)

@@ -19,6 +19,7 @@ from wildflare.cli._display import STYLES, count, counted, note, say, what_is_re
 from wildflare.cluster.scanning import map_on_ray
 from wildflare.errors import InputError
 from wildflare.files import replacing
+from wildflare.verdict import ACTIONS
 
 _FORMATS: dict[str, Literal["jsonl", "csv"]] = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 
@@ -58,7 +59,7 @@ def run(args: Namespace) -> int:
                 note(f"{rows.path}, {result.place}: {result.error}", "red")
             elif result.flagged and not format_:
                 _show(result)
-    tally = ", ".join(f"{actions[name]:,} {name}" for name in ("allow", "modify", "block", BAD_ROW))
+    tally = ", ".join(f"{actions[name]:,} {name}" for name in (*ACTIONS, BAD_ROW))
     note(f"{count(actions.total(), 'row')} in {perf_counter() - started:.1f} s: {tally}", "bold")
     for rule, flagged in rules.most_common():
         note(f"  {rule} flagged {flagged:,}")

@@ -8,7 +8,6 @@ from time import perf_counter
 from typing import NamedTuple
 from zlib import crc32
 
-from wildflare.bulk.results import failures
 from wildflare.bulk.rows import Row
 from wildflare.errors import InputError
 from wildflare.evaluation.marking import Run, marked
@@ -61,7 +60,7 @@ def try_row(guard: Guard, row: Row) -> Trial:
     except InputError as error:
         return Trial(row.place, str(error))
     ms = (perf_counter() - started) * 1000
-    if problem := failures(verdict):
+    if problem := "; ".join(verdict.failures):
         return Trial(row.place, problem)
     flagged = {result.id for result in verdict.rules if result.status == "flagged"}
     detectors = [rule for rule in guard.policy.rules if rule.kind == "detect" and rule.id in flagged]

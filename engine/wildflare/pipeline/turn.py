@@ -12,7 +12,7 @@ from wildflare.pipeline.output import Output
 from wildflare.pipeline.stage import Stages
 from wildflare.pipeline.vault import Vault
 from wildflare.plugin.values import Message, Passage
-from wildflare.verdict import Result, Verdict
+from wildflare.verdict import Result, Verdict, strongest_action
 
 NO_ANSWER = "I don't know."
 
@@ -54,6 +54,5 @@ class Turn:
     def answer(self, draft: Any) -> Result:
         """Check the draft against the passages."""
         output = self.output().check(draft)
-        edited = "modify" in (self.input.action, self.grounding and self.grounding.action)
-        action = "modify" if edited and not output.blocked else output.action
+        action = strongest_action([*self.verdicts, output])
         return Result(action, output.text, self.input, self._passages or [], self.grounding, output)

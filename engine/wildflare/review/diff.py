@@ -17,7 +17,7 @@ from wildflare.review.differences import (
     value_differences,
 )
 from wildflare.review.strictness import option_differences, threshold_differences
-from wildflare.verdict import Verdict
+from wildflare.verdict import ACTIONS, Verdict
 
 # Each from the weakest to the strictest.
 _SCALES = {
@@ -26,7 +26,6 @@ _SCALES = {
     "on_error": ("allow", "block"),
     "unreadable": ("allow", "block"),
 }
-_VERDICTS = ("allow", "modify", "block")
 
 
 class Change(NamedTuple):
@@ -44,7 +43,7 @@ def diff(old: Policy, new: Policy) -> list[Change]:
 def verdict_effect(old: Verdict, new: Verdict) -> Effect | None:
     """How the outcome for one text has changed, if it has."""
     if old.action != new.action:
-        return effect_of(_VERDICTS.index(new.action) > _VERDICTS.index(old.action))
+        return effect_of(ACTIONS.index(new.action) > ACTIONS.index(old.action))
     return None if old.blocked or old.text == new.text else "unknown"
 
 

@@ -12,7 +12,7 @@ from wildflare.pipeline import messages as chat
 from wildflare.pipeline.turn import Turn
 from wildflare.pipeline.vault import Vault
 from wildflare.plugin.values import Message
-from wildflare.verdict import Action, Verdict
+from wildflare.verdict import Action, Verdict, strongest_action
 
 if TYPE_CHECKING:
     from wildflare.guard import Guard
@@ -62,8 +62,7 @@ class Exchange(ABC):
     @property
     def action(self) -> Action:
         """The strongest action taken so far."""
-        actions = {verdict.action for verdict in self.verdicts}
-        return "block" if "block" in actions else "modify" if "modify" in actions else "allow"
+        return strongest_action(self.verdicts)
 
     @property
     def message(self) -> str:

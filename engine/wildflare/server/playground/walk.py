@@ -15,6 +15,7 @@ from wildflare.pipeline.turn import NO_ANSWER
 from wildflare.server.forms import Form
 from wildflare.server.playground.view import stage_view
 from wildflare.server.replies import ApiError
+from wildflare.verdict import strongest_action
 
 Text = Annotated[str, Field(max_length=100_000)]
 
@@ -42,9 +43,7 @@ class _Walk:
 
     def taken(self) -> dict[str, Any]:
         text = self._answer()
-        actions = {verdict.action for verdict in self._verdicts}
-        action = next((action for action in ("block", "modify") if action in actions), "allow")
-        return {"action": action, "text": text, "stages": self._steps}
+        return {"action": strongest_action(self._verdicts), "text": text, "stages": self._steps}
 
     def _answer(self) -> str:
         attempt, guard = self._attempt, self._guard
