@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,20 +13,21 @@ from wildflare import Guard
 from wildflare.errors import InputError
 from wildflare.plugin.values import StageName
 from wildflare.policy import Rule
+from wildflare.policy.loader import POLICY_FILE
 
 if TYPE_CHECKING:
     from wildflare.bulk.rows import Rows
     from wildflare.bulk.workers import Workers
 
-DEFAULT_FILE = "wildflare.yaml"
-_MOST_WORKERS = 256
+MOST_WORKERS = 256
 
 
-def add_policy(parser: ArgumentParser) -> None:
-    about = f"a file or a preset (default: {DEFAULT_FILE}, else the default preset)"
+def add_policy(parser: ArgumentParser, *, with_json: bool = True) -> None:
+    about = f"a file or a preset (default: {POLICY_FILE}, else the default preset)"
     parser.add_argument("-p", "--policy", help=about)
     add_plugins(parser)
-    add_json(parser)
+    if with_json:
+        add_json(parser)
 
 
 def add_plugins(parser: ArgumentParser) -> None:
@@ -75,7 +77,7 @@ def rows_of(args: Namespace, file: str | Path, **wanted: Any) -> Rows:
 
 def add_workers(parser: ArgumentParser) -> None:
     about = "how many rows to check at once (default: as suits the cores and the rules)"
-    parser.add_argument("--workers", type=_workers, metavar="N", help=about)
+    parser.add_argument("--workers", type=whole_number(1, MOST_WORKERS), metavar="N", help=about)
 
 
 def workers_of(args: Namespace) -> Workers:
@@ -96,10 +98,10 @@ def writable(target: Path, source: str) -> Path:
 def policy_name(args: Namespace) -> str:
     if args.policy is not None:
         return str(args.policy)
-    if Path(DEFAULT_FILE).exists():
-        return DEFAULT_FILE
-    if Path(DEFAULT_FILE).with_suffix(".yml").exists():
-        raise InputError(f"only {DEFAULT_FILE} is read by default; rename wildflare.yml, or name it with -p")
+    if Path(POLICY_FILE).exists():
+        return POLICY_FILE
+    if Path(POLICY_FILE).with_suffix(".yml").exists():
+        raise InputError(f"only {POLICY_FILE} is read by default; rename wildflare.yml, or name it with -p")
     return "default"
 
 
@@ -140,17 +142,20 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def number(argument: str) -> int:
+        if not (argument.isdecimal() and least <= int(argument) <= most):
+            raise ArgumentTypeError(f"give a whole number from {least} to {most:,}")
+        return int(argument)
+
+    return number
+
+
 def _field_and_value(argument: str) -> tuple[str, str]:
     field, equals, value = argument.partition("=")
     if not (field and equals):
         raise ArgumentTypeError("write it as FIELD=VALUE")
     return field, value
-
-
-def _workers(argument: str) -> int:
-    if not (argument.isdecimal() and 1 <= int(argument) <= _MOST_WORKERS):
-        raise ArgumentTypeError(f"give a whole number from 1 to {_MOST_WORKERS}")
-    return int(argument)
 
 
 def _encoding(name: str) -> str:

@@ -7,10 +7,11 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from wildflare.cli._arguments import DEFAULT_FILE, add_plugins, policy_name
+from wildflare.cli._arguments import add_plugins, policy_name
 from wildflare.cli._display import say
 from wildflare.errors import InputError
 from wildflare.files import replacing
+from wildflare.policy.loader import POLICY_FILE
 from wildflare.review.formats import FORMATS
 from wildflare.review.remarks import Case, Remark
 
@@ -18,7 +19,7 @@ _STYLES = {"error": "bold", "warning": "yellow", "note": "dim"}
 
 
 def add_review(parser: ArgumentParser) -> None:
-    about = f"policy files, folders of them, or presets (default: {DEFAULT_FILE})"
+    about = f"policy files, folders of them, or presets (default: {POLICY_FILE})"
     parser.add_argument("files", nargs="*", metavar="FILE", help=about)
     parser.add_argument("-p", "--policy", help="the same as a FILE")
     add_plugins(parser)
@@ -37,9 +38,9 @@ def policy_names(args: Namespace) -> list[str]:
     if names := [*args.files, *([] if args.policy is None else [args.policy])]:
         return names
     # Falling back on a preset would pass a CI job that has checked nothing.
-    if policy_name(args) != DEFAULT_FILE:
-        raise InputError(f"there is no {DEFAULT_FILE} here; name a file or a folder, or run `wildflare init`")
-    return [DEFAULT_FILE]
+    if policy_name(args) != POLICY_FILE:
+        raise InputError(f"there is no {POLICY_FILE} here; name a file or a folder, or run `wildflare init`")
+    return [POLICY_FILE]
 
 
 def shows_text(args: Namespace) -> bool:

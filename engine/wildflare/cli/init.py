@@ -14,7 +14,8 @@ from wildflare.cli.schema import installed_schema
 from wildflare.errors import InputError
 from wildflare.files import replacing
 from wildflare.policy.inheritance import PRESETS
-from wildflare.policy.starter import POLICY_FILE, SCHEMA_FILE, examples, starter_files
+from wildflare.policy.loader import POLICY_FILE
+from wildflare.policy.starter import SCHEMA_FILE, examples, starter_files
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Callable
 
-from wildflare.cli._arguments import DEFAULT_FILE, add_plugins, policy_name
+from wildflare.cli._arguments import MOST_WORKERS, add_policy, policy_name, whole_number
 from wildflare.server.settings import KEY_VARIABLE, UPSTREAM_KEY_VARIABLE, Key, Settings
 
 _USUAL = Settings()
@@ -14,9 +13,7 @@ _USUAL = Settings()
 def configure(parser: ArgumentParser) -> None:
     about = f"the model's base URL, whose key may be in {UPSTREAM_KEY_VARIABLE} (default: serve only checks)"
     parser.add_argument("--upstream", metavar="URL", help=about)
-    about = f"a file or a preset (default: {DEFAULT_FILE}, else the default preset)"
-    parser.add_argument("-p", "--policy", help=about)
-    add_plugins(parser)
+    add_policy(parser, with_json=False)
     parser.add_argument(
         "--host", default="127.0.0.1", help="any but loopback needs a key (default: %(default)s)"
     )
@@ -30,14 +27,14 @@ def configure(parser: ArgumentParser) -> None:
     )
     for flag, default, least, most, about in [
         ("--port", 8000, 0, 65535, "0 picks a free one"),
-        ("--workers", 1, 1, 256, "processes"),
+        ("--workers", 1, 1, MOST_WORKERS, "processes"),
         ("--max-requests", _USUAL.max_requests, 1, 10**6, "open at once, in each worker"),
         ("--max-body-bytes", _USUAL.max_body_bytes, 1, 10**10, "in a request"),
         ("--upstream-timeout", _USUAL.upstream_timeout, 1, 10**6, "seconds for which it may be silent"),
         ("--drain", 600, 0, 10**6, "seconds that open requests get at shutdown"),
     ]:
         about += " (default: %(default)s)"
-        parser.add_argument(flag, type=_number(least, most), default=default, metavar="N", help=about)
+        parser.add_argument(flag, type=whole_number(least, most), default=default, metavar="N", help=about)
     parser.add_argument(
         "--audit-log", metavar="FILE", help="append JSON for each request; - is standard output"
     )
@@ -79,12 +76,3 @@ def _key(argument: str) -> Key:
     if not variable.isidentifier() or (equals and not policy):
         raise ArgumentTypeError("name an environment variable that holds the key, as in SHOP_KEY=shop.yaml")
     return Key(variable, policy or None)
-
-
-def _number(least: int, most: int) -> Callable[[str], int]:
-    def number(argument: str) -> int:
-        if not (argument.isdecimal() and least <= int(argument) <= most):
-            raise ArgumentTypeError(f"give a whole number from {least} to {most:,}")
-        return int(argument)
-
-    return number

@@ -16,6 +16,9 @@ from wildflare.policy.rule_builder import build_rules
 from wildflare.policy.syntax import LLM_HINTS, Example, FileKeys
 from wildflare.policy.validation import build
 
+POLICY_FILE = "wildflare.yaml"
+"""What a folder's own policy is called."""
+
 
 @dataclass(frozen=True, slots=True)
 class Policy:

@@ -9,8 +9,8 @@ import yaml
 
 from wildflare.errors import InputError, did_you_mean
 from wildflare.policy.inheritance import PRESETS, PRESETS_FOLDER, merge
+from wildflare.policy.loader import POLICY_FILE
 
-POLICY_FILE = "wildflare.yaml"
 SCHEMA_FILE = "wildflare.schema.json"
 _SCHEMA_LINE = "# yaml-language-server: $schema="
 _TEMPLATE = Path(__file__).with_name("starter.yaml")
