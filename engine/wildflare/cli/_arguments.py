@@ -159,8 +159,9 @@ def _field_and_value(argument: str) -> tuple[str, str]:
 
 
 def _encoding(name: str) -> str:
+    from wildflare.records import known_encoding
+
     try:
-        "".encode(name)
-    except LookupError:
-        raise ArgumentTypeError(f"no encoding is called '{name}'") from None
-    return name
+        return known_encoding(name)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None

@@ -13,13 +13,14 @@ from pathlib import Path
 from wildflare.errors import DataError
 from wildflare.records import objects, tables
 from wildflare.records.record import Record
-from wildflare.records.text import KEEPING_BAD_BYTES, read_text
+from wildflare.records.text import KEEPING_BAD_BYTES, known_encoding, read_text
 
 __all__ = [
     "RECORD_FORMATS",
     "Record",
     "each_record",
     "format_of",
+    "known_encoding",
     "read_records",
     "read_text",
     "salvaged_records",

@@ -21,6 +21,15 @@ class EncodingError(DataError):
     """A file is not in the encoding that it was read in."""
 
 
+def known_encoding(name: str) -> str:
+    """The name that a user gave. Raises `ValueError` unless text can be read in it."""
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f"'{name}' is not an encoding: try cp1252, cp1251 or shift_jis") from None
+    return name
+
+
 def read_text(path: str | Path, encoding: str | None = None) -> str:
     """All that `open_text` gives."""
     with open_text(Path(path), encoding) as file:

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 
 from wildflare.models import DEFAULT_EMBEDDER
 from wildflare.plugin import Device, ModelName, Passage, PluginOptions, Query, Retriever
+from wildflare.records import known_encoding
 from wildflare_plugins.retrievers._sources.files import root_of
 
 if TYPE_CHECKING:
@@ -73,13 +74,7 @@ class LanceDB(Retriever):
         @field_validator("encoding")
         @classmethod
         def _is_known(cls, encoding: str | None) -> str | None:
-            try:
-                "".encode(encoding or "utf-8")
-            except LookupError:
-                raise ValueError(
-                    f"'{encoding}' is not an encoding: try cp1252, cp1251 or shift_jis"
-                ) from None
-            return encoding
+            return encoding and known_encoding(encoding)
 
     options: Options
     source: Source
