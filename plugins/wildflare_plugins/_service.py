@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
@@ -43,13 +42,6 @@ class Reply(NamedTuple):
     status: int
     content_type: str
     body: bytes
-
-
-def key_in(variable: str) -> str:
-    key = os.environ.get(variable, "").strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise RuleError(f"set the environment variable {variable} to the service's key")
-    return key
 
 
 class Service:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import asyncio
 import json
 import math
-import os
 import random
 import re
 import time
@@ -20,6 +19,7 @@ from typing import Any, NamedTuple
 import httpx
 
 from wildflare.errors import LLMError
+from wildflare.keys import key_in
 from wildflare.llm._pools import Pools
 from wildflare.llm.model import REASON_TOKENS, YES, LanguageModel, Messages, Reply, YesNo
 from wildflare.llm.options import LLMOptions
@@ -232,11 +232,7 @@ def _headers(key_variable: str | None) -> dict[str, str]:
     headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
     if key_variable is None:
         return headers
-    if not (key := os.environ.get(key_variable, "").strip()):
-        raise LLMError(f"the environment variable {key_variable} is not set: put the LLM's API key in it")
-    if not (key.isascii() and key.isprintable()):
-        raise LLMError(f"the environment variable {key_variable} holds characters that no API key has")
-    return headers | {"Authorization": f"Bearer {key}"}
+    return headers | {"Authorization": f"Bearer {key_in(key_variable, LLMError)}"}
 
 
 def _body(options: LLMOptions, messages: Messages, settings: dict[str, Any]) -> bytes:

@@ -10,6 +10,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from wildflare.errors import InputError
+from wildflare.keys import key_in
 from wildflare.server.replies import ApiError
 from wildflare.server.settings import KEY_VARIABLE, Key, Settings
 
@@ -24,7 +25,7 @@ class Access:
         # Looking up a digest takes a time that says nothing about the key.
         self._keys: dict[bytes, Key] = {}
         for key in keys:
-            digest = sha256(secret(key.variable).encode()).digest()
+            digest = sha256(key_in(key.variable, InputError).encode()).digest()
             if twin := self._keys.get(digest):
                 raise InputError(f"{twin.variable} and {key.variable} hold the same key; give each its own")
             self._keys[digest] = key
@@ -52,15 +53,6 @@ class Access:
                 return key
         message = "send one of this server's API keys, as 'Authorization: Bearer KEY'"
         raise ApiError(401, "invalid_api_key", message, {"www-authenticate": "Bearer"})
-
-
-def secret(variable: str) -> str:
-    value = os.environ.get(variable, "").strip()
-    if not value:
-        raise InputError(f"the environment variable {variable} must hold a key")
-    if not (value.isascii() and value.isprintable()):
-        raise InputError(f"the key in {variable} cannot go in a header; use printable ASCII")
-    return value
 
 
 @lru_cache(maxsize=64)

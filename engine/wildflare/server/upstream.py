@@ -12,7 +12,8 @@ from starlette.types import Scope
 from yarl import URL
 
 from wildflare.errors import InputError
-from wildflare.server.access import is_loopback, secret
+from wildflare.keys import key_in
+from wildflare.server.access import is_loopback
 from wildflare.server.replies import ApiError
 from wildflare.server.settings import UPSTREAM_KEY_VARIABLE, Settings
 
@@ -46,7 +47,8 @@ class Upstream:
         self._own_headers = [("Content-Type", "application/json")]
         has_own_key = UPSTREAM_KEY_VARIABLE in os.environ
         if has_own_key:
-            self._own_headers.append(("Authorization", f"Bearer {secret(UPSTREAM_KEY_VARIABLE)}"))
+            key = key_in(UPSTREAM_KEY_VARIABLE, InputError)
+            self._own_headers.append(("Authorization", f"Bearer {key}"))
         self._not_sent = _NOT_SENT | _CREDENTIALS if has_own_key or clients_have_keys else _NOT_SENT
 
     @asynccontextmanager

@@ -12,8 +12,9 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from wildflare.errors import InputError, RuleError
+from wildflare.keys import key_in
 from wildflare.plugin import Passage, PluginOptions, Query, Retriever, fold
-from wildflare_plugins._service import Service, ServiceError, ServiceUrl, Variable, key_in
+from wildflare_plugins._service import Service, ServiceError, ServiceUrl, Variable
 from wildflare_plugins.retrievers import _follow_ups as follow_ups
 
 _LONGEST_QUERY, _LONGEST_TEXT = 500, 4000
@@ -63,7 +64,7 @@ class WebSearch(Retriever):
         variable = self.options.api_key_env
         self._url = self.options.base_url.rstrip("/").removesuffix("/search") + "/search"
         self._service = Service(
-            self._url, {"Authorization": f"Bearer {key_in(variable)}"} if variable else {}
+            self._url, {"Authorization": f"Bearer {key_in(variable, RuleError)}"} if variable else {}
         )
 
     async def retrieve(self, query: Query) -> list[Passage]:  # type: ignore[override]

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from wildflare.errors import RuleError
+from wildflare.keys import key_in
 from wildflare.plugin import Context, PluginOptions, Wrapper
-from wildflare_plugins._service import Service, ServiceUrl, Variable, key_in
+from wildflare_plugins._service import Service, ServiceUrl, Variable
 
 
 class Http(Wrapper):
@@ -33,7 +34,7 @@ class Http(Wrapper):
     def load(self) -> None:
         headers = {"Content-Type": "application/json"}
         if variable := self.options.api_key_env:
-            headers["Authorization"] = f"Bearer {key_in(variable)}"
+            headers["Authorization"] = f"Bearer {key_in(variable, RuleError)}"
         self._service = Service(self.options.url, headers)
 
     async def wrap(self, text: str, context: Context) -> str:

@@ -46,11 +46,11 @@ def test_a_key_selects_its_policy_and_nothing_else_does(proxy, monkeypatch):
 @pytest.mark.parametrize(
     ("variables", "complaint"),
     [
-        ({"A": "x"}, "B must hold a key"),
-        ({"A": "x", "B": " "}, "B must hold a key"),
+        ({"A": "x"}, "B is not set"),
+        ({"A": "x", "B": " "}, "B is not set"),
         ({"A": "x", "B": "x"}, "A and B hold the same key"),
-        ({"A": "x", "B": "é"}, "printable ASCII"),
-        ({"A": "x", "B": "y", "WILDFLARE_API_KEY": ""}, "WILDFLARE_API_KEY must hold a key"),
+        ({"A": "x", "B": "é"}, "no API key has"),
+        ({"A": "x", "B": "y", "WILDFLARE_API_KEY": ""}, "WILDFLARE_API_KEY is not set"),
     ],
 )
 def test_a_key_that_is_amiss_stops_the_start(monkeypatch, variables, complaint):

@@ -78,7 +78,7 @@ def test_workers_share_their_metrics_and_a_killed_one_is_replaced(start, metric,
     [
         (["--host", "192.0.2.1"], "needs an API key"),
         (["--host", ""], "needs an API key"),
-        (["--key", "NOT_SET"], "NOT_SET must hold a key"),
+        (["--key", "NOT_SET"], "NOT_SET is not set"),
         (["--upstream", "localhost:8080"], "must be a base URL"),
         (["-p", "patern"], "did you mean 'patterns'"),
         (["-p", "patterns", "--audit-log", "no/such/folder"], "No such file"),

@@ -11,7 +11,9 @@ from random import random
 from time import monotonic
 from typing import Any, ClassVar
 
-from wildflare_plugins._service import Reply, Service, ServiceError, key_in
+from wildflare.errors import RuleError
+from wildflare.keys import key_in
+from wildflare_plugins._service import Reply, Service, ServiceError
 from wildflare_plugins._urls.address import Address
 from wildflare_plugins.wrappers._link_checks import Gravity, Trouble
 from wildflare_plugins.wrappers._link_checks.options import LookupOptions
@@ -52,7 +54,7 @@ class Lookup(ABC):
         self.options = options
         url = (options.base_url or self.base_url).rstrip("/") + self.path
         # In a header, the key stays out of logged URLs.
-        self._service = Service(url, {"X-Goog-Api-Key": key_in(options.api_key_env)})
+        self._service = Service(url, {"X-Goog-Api-Key": key_in(options.api_key_env, RuleError)})
         self._failures = 0
         self._resume_at = 0.0
 
