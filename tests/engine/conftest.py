@@ -16,6 +16,21 @@ output:
   - {id: emails, detect: pii, with: {entities: [email]}, action: redact}
   - {id: cards, detect: pii, with: {entities: [card]}, action: redact}
 """
+BROKEN_PLUGIN = """
+    from wildflare.plugin import Detector, hookimpl
+
+    class Broken(Detector):
+        '''Never works.'''
+        name = "broken"
+        labels = ("none",)
+
+        def detect(self, text, context):
+            raise RuntimeError("no luck")
+
+    @hookimpl
+    def wildflare_detectors():
+        return [Broken]
+"""
 
 
 @pytest.fixture(scope="session")
@@ -115,6 +130,12 @@ def plugin():
         return type(name, (bases[method],), {"name": name, "labels": ("hit",)} | members)
 
     return plugin
+
+
+@pytest.fixture
+def broken_plugin(write):
+    """The path of a file with a detector, `broken`, that always raises."""
+    return str(write("broken.py", BROKEN_PLUGIN))
 
 
 @pytest.fixture

@@ -7,21 +7,6 @@ from wildflare import Guard
 
 SHOP = str(Path(__file__).parents[3] / "policies/examples/shop/wildflare.yaml")
 POLICY = "version: 1\ninput: [{id: banned, detect: keywords, with: {words: [quokka]}}]\n"
-BROKEN_PLUGIN = """
-    from wildflare.plugin import Detector, hookimpl
-
-    class Broken(Detector):
-        '''Never works.'''
-        name = "broken"
-        labels = ("none",)
-
-        def detect(self, text, context):
-            raise RuntimeError("no luck")
-
-    @hookimpl
-    def wildflare_detectors():
-        return [Broken]
-"""
 
 
 def test_check_uses_the_folders_policy_and_agrees_with_python(wildflare, write):
@@ -63,9 +48,8 @@ def test_the_shop_is_pulled_indexed_searched_and_run(wildflare):
     assert (status, result["text"]) == (0, "Every tent has a warranty of 2 years.")
 
 
-def test_plugins_and_schema_come_from_the_classes(wildflare, write):
-    write("broken.py", BROKEN_PLUGIN)
-    assert wildflare("plugins", "--plugin", "broken.py")[1].endswith("Never works.\n")
+def test_plugins_and_schema_come_from_the_classes(wildflare, broken_plugin):
+    assert wildflare("plugins", "--plugin", broken_plugin)[1].endswith("Never works.\n")
     assert "| `words` | list of string |" in wildflare("plugins", "keywords")[1]
     assert "words" in wildflare("schema", "keywords", "--json")[1]["properties"]
     assert "extends" in wildflare("schema", "--json")[1]["properties"]

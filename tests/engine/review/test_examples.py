@@ -8,21 +8,6 @@ TESTS = """tests:
   - {name: Blocks the word, input: quokka, expect: {action: block}}
   - {name: is wrong, input: hi, expect: {action: block, rules: [banned]}}
 """
-BROKEN_PLUGIN = """
-    from wildflare.plugin import Detector, hookimpl
-
-    class Broken(Detector):
-        '''Never works.'''
-        name = "broken"
-        labels = ("none",)
-
-        def detect(self, text, context):
-            raise RuntimeError("no luck")
-
-    @hookimpl
-    def wildflare_detectors():
-        return [Broken]
-"""
 
 
 def test_the_shops_tests_pass(wildflare):
@@ -48,9 +33,9 @@ def test_the_shops_tests_pass(wildflare):
         ),
     ],
 )
-def test_a_failing_test_says_why(wildflare, write, tests, failure):
+def test_a_failing_test_says_why(wildflare, write, broken_plugin, tests, failure):
     write("wildflare.yaml", POLICY + tests)
-    status, shown = wildflare("test", "--plugin", str(write("broken.py", BROKEN_PLUGIN)), "--json")
+    status, shown = wildflare("test", "--plugin", broken_plugin, "--json")
     assert (status, shown["failed"]) == (1, 1)
     assert failure in shown["tests"][0]["failures"][0]
 
