@@ -17,6 +17,19 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"(?m)^#+ (.*)", prose(target))
+    return anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 @pytest.fixture
 def shop(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "policies/examples/shop", tmp_path / "shop"))
@@ -29,9 +42,12 @@ def test_whole_policies_are_valid_and_links_lead_somewhere(shop, page):
         if policy.startswith("version:"):
             Path("wildflare.yaml").write_text(policy, encoding="utf-8")
             assert Guard.load("wildflare.yaml", plugins=["shouting.py"]).policy.rules
-    prose = re.sub(r"`[^`\n]*`", "", page.read_text(encoding="utf-8"))
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    targets = re.findall(r"\]\((?!https:)([^)]+)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    assert [target for target in targets if not leads_somewhere(page, target)] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
 
 
 def test_the_plugin_tutorial_runs(shop, monkeypatch):
