@@ -12,7 +12,7 @@ from wildflare.errors import InputError
 from wildflare.guard import Guard, Where
 from wildflare.verdict import Verdict
 from wildflare.wire import ChatExchange, Exchange, ReplyError, ResponsesExchange
-from wildflare.wire.transcoder import Transcoder, refusal_bytes
+from wildflare.wire.transcoder import Transcoder, refusal_bytes, reply_bytes
 
 _FORMATS: dict[str, type[Exchange]] = {"/chat/completions": ChatExchange, "/responses": ResponsesExchange}
 _EVENTS = "text/event-stream"
@@ -55,9 +55,8 @@ class Call:
             return httpx2.Request(
                 "POST", request.url, headers=headers, content=body, extensions=request.extensions
             )
-        if exchange.streamed:
-            return httpx2.Response(200, headers={"content-type": _EVENTS}, content=refusal_bytes(exchange))
-        return httpx2.Response(200, json=exchange.refusal())
+        kind = _EVENTS if exchange.streamed else "application/json"
+        return httpx2.Response(200, headers={"content-type": kind}, content=refusal_bytes(exchange))
 
     def streams(self, reply: httpx2.Response) -> bool:
         """Whether a reply is to be `feed`'s, and not `whole`'s."""
@@ -79,11 +78,11 @@ class Call:
         try:
             if self._exchange.streamed:
                 raise ReplyError("it is not an event stream")
-            checked = self._exchange.reply(_parsed(reply.content))
+            checked = reply_bytes(self._exchange, reply.content)
         except ReplyError as error:
             return _error(502, str(error))
         self._report()
-        return self.answer(reply, httpx2.ByteStream(to_json(checked)))
+        return self.answer(reply, httpx2.ByteStream(checked))
 
     def answer(self, reply: httpx2.Response, body: httpx2.SyncByteStream) -> httpx2.Response:
         return httpx2.Response(reply.status_code, headers=_fresh(reply.headers), stream=body)

@@ -22,6 +22,7 @@ from wildflare.server.call import Call, OpenRoute
 from wildflare.server.policies import LivePolicy
 from wildflare.server.replies import ApiError
 from wildflare.server.settings import Settings
+from wildflare.wire import ReplyError
 
 CLIENT_LEFT = 499
 METRICS_PATH = "/metrics"
@@ -122,6 +123,8 @@ def as_api_error(error: Exception) -> ApiError:
         return error
     if isinstance(error, InputError):
         return ApiError(400, "invalid_request", str(error))
+    if isinstance(error, ReplyError):
+        return ApiError(502, "upstream_unreadable", str(error))
     if isinstance(error, HTTPException):
         code = str(error.detail).lower().replace(" ", "_")
         return ApiError(error.status_code, code, error.detail, error.headers)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 from urllib.parse import quote
 
 import aiohttp
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
@@ -18,9 +17,9 @@ from wildflare.server.call import Call, call_of
 from wildflare.server.departure import unless_client_leaves
 from wildflare.server.relay import Relay, is_quick
 from wildflare.server.replies import ApiError
-from wildflare.server.upstream import RawHeaders, Reply, Upstream, failure, read, returned, unreadable
+from wildflare.server.upstream import RawHeaders, Reply, Upstream, failure, read, returned
 from wildflare.wire import ChatExchange, Exchange, ReplyError, ResponsesExchange
-from wildflare.wire.transcoder import refusal_bytes
+from wildflare.wire.transcoder import refusal_bytes, reply_bytes
 
 _JSON = (b"content-type", b"application/json")
 _EVENTS = (b"content-type", b"text/event-stream; charset=utf-8")
@@ -62,13 +61,13 @@ class _Guarded:
                 if reply.status >= 400:
                     return await _as_it_came(reply)
                 if exchange.streamed != (reply.content_type == "text/event-stream"):
-                    raise unreadable(f"it is {'not ' * exchange.streamed}an event stream")
+                    raise ReplyError(f"it is {'not ' * exchange.streamed}an event stream")
                 if exchange.streamed:
                     await Relay(call, exchange, len(data), send).run(reply)
                     return None
                 answer = await read(reply)
             quick = is_quick(call, len(answer), len(data))
-            checked = _checked(exchange, answer) if quick else await offload(_checked, exchange, answer)
+            checked = reply_bytes(exchange, answer) if quick else await offload(reply_bytes, exchange, answer)
             return reply.status, [*returned(reply.raw_headers), _action(exchange)], checked
         except aiohttp.ClientError as error:
             raise failure(error) from None
@@ -98,21 +97,8 @@ class _Models:
             raise failure(error) from None
 
 
-def _checked(exchange: Exchange, answer: bytes) -> bytes:
-    try:
-        reply: Any = from_json(answer)
-    except ValueError:
-        raise unreadable("it is not JSON") from None
-    try:
-        return to_json(exchange.reply(reply))
-    except ReplyError as error:
-        raise unreadable(str(error)) from None
-
-
 def _refusal(exchange: Exchange) -> Whole:
-    if not exchange.streamed:
-        return 200, [_JSON, _action(exchange)], to_json(exchange.refusal())
-    return 200, [_EVENTS, _action(exchange)], refusal_bytes(exchange)
+    return 200, [_EVENTS if exchange.streamed else _JSON, _action(exchange)], refusal_bytes(exchange)
 
 
 def _action(exchange: Exchange) -> tuple[bytes, bytes]:

@@ -16,6 +16,7 @@ from wildflare.keys import key_in
 from wildflare.server.access import is_loopback
 from wildflare.server.replies import ApiError
 from wildflare.server.settings import UPSTREAM_KEY_VARIABLE, Settings
+from wildflare.wire import ReplyError
 
 MAX_REPLY_BYTES = 50_000_000
 _CONNECT_SECONDS = 10
@@ -88,7 +89,7 @@ async def read(reply: Reply) -> bytes:
     while chunk := await reply.content.readany():
         chunks.append(chunk)
         if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-            raise unreadable(f"it is over {MAX_REPLY_BYTES:,} bytes")
+            raise ReplyError(f"it is over {MAX_REPLY_BYTES:,} bytes")
     return b"".join(chunks)
 
 
@@ -99,10 +100,6 @@ def returned(headers: Iterable[tuple[bytes, bytes]]) -> RawHeaders:
         for written, value in headers
         if (name := written.lower()) not in _NOT_RETURNED and not name.startswith(b"access-control-")
     ]
-
-
-def unreadable(cause: str) -> ApiError:
-    return ApiError(502, "upstream_unreadable", f"the upstream's reply cannot be checked: {cause}")
 
 
 def failure(error: aiohttp.ClientError) -> ApiError:

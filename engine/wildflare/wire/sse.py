@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,7 +13,6 @@ from wildflare.errors import LLMError
 DONE = b"[DONE]"
 END = b"data: [DONE]\n\n"
 MAX_EVENT_BYTES = 50_000_000
-_BOM = b"\xef\xbb\xbf"
 
 
 class EventReader:
@@ -34,7 +34,7 @@ class EventReader:
         self._after_return = chunk.endswith(b"\r")
         *lines, rest = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
         if lines:
-            lines[0] = (bytes(self._line) + lines[0]).removeprefix(_BOM if self._at_start else b"")
+            lines[0] = (bytes(self._line) + lines[0]).removeprefix(BOM_UTF8 if self._at_start else b"")
             self._line.clear()
             self._at_start = False
         self._line += rest

@@ -1,12 +1,12 @@
-"""A guarded stream as bytes: the model server's go in, and the client's come out."""
+"""A guarded reply as bytes: the model server's go in, and the client's come out."""
 
 from __future__ import annotations
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from wildflare.errors import LLMError
 from wildflare.wire import sse
-from wildflare.wire.exchange import Exchange
+from wildflare.wire.exchange import Exchange, ReplyError
 
 
 class Transcoder:
@@ -47,7 +47,18 @@ class Transcoder:
         return last if self._named or self.failed else last + sse.END
 
 
+def reply_bytes(exchange: Exchange, body: bytes) -> bytes:
+    """What the client may see of a whole reply."""
+    try:
+        reply = from_json(body)
+    except ValueError:
+        raise ReplyError("it is not JSON") from None
+    return to_json(exchange.reply(reply))
+
+
 def refusal_bytes(exchange: Exchange) -> bytes:
-    """The whole stream for a request that is blocked."""
+    """The whole reply, or the whole stream, for a request that is blocked."""
+    if not exchange.streamed:
+        return to_json(exchange.refusal())
     events = sse.encode(exchange.refusal_events(), named=exchange.named_events)
     return events if exchange.named_events else events + sse.END

@@ -184,6 +184,12 @@ def test_an_upstream_fault_is_an_error_that_shows_none_of_its_text(proxy, model)
         assert "quokka" not in reply.text
 
 
+def test_an_unreadable_reply_is_explained_once(proxy, model):
+    model.answers({"text": "Hi"})
+    message = proxy().ask().json()["error"]["message"]
+    assert message == "the model server's reply cannot be checked: `choices` is not a list of objects"
+
+
 def test_an_upstream_that_is_down(proxy):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
