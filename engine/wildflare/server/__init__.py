@@ -14,8 +14,7 @@ __all__ = ["Key", "Settings", "create_app"]
 
 def create_app(settings: Settings) -> ASGIApp:
     """Load the policies and their models, and give an app for any ASGI server that runs lifespans."""
-    from wildflare.server.app import (
-        assemble,  # `wildflare --help` reads the settings, and needs none of this.
-    )
+    # `wildflare --help` reads the settings, and needs none of this.
+    from wildflare.server.app import assemble
 
     return assemble(settings)

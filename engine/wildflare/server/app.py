@@ -13,7 +13,8 @@ from wildflare.plugin.registry import Registry
 from wildflare.server import checks, health, playground, proxy
 from wildflare.server.access import Access
 from wildflare.server.audit import AuditLog
-from wildflare.server.gate import METRICS_PATH, Capacity, Gate, Observer
+from wildflare.server.capacity import Capacity
+from wildflare.server.gate import METRICS_PATH, Gate, Observer
 from wildflare.server.metrics import Metrics
 from wildflare.server.policies import LivePolicy, watch
 from wildflare.server.replies import ApiError

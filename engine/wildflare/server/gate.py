@@ -2,53 +2,27 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from random import getrandbits
 from time import perf_counter
-from traceback import format_tb
 
-from prometheus_client import Gauge
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wildflare.errors import InputError
 from wildflare.server.access import Access
 from wildflare.server.call import Call, OpenRoute
+from wildflare.server.capacity import Capacity
 from wildflare.server.policies import LivePolicy
-from wildflare.server.replies import ApiError
+from wildflare.server.replies import as_api_error
 from wildflare.server.settings import Settings
-from wildflare.wire import ReplyError
 
 CLIENT_LEFT = 499
 METRICS_PATH = "/metrics"
-_log = logging.getLogger("wildflare")
 
 type Observer = Callable[[Call], None]
 """Told of each finished call."""
-
-
-@dataclass(slots=True)
-class Capacity:
-    """Counts the requests that are open."""
-
-    limit: int
-    gauge: Gauge
-    taken: int = 0
-
-    def __enter__(self) -> None:
-        if self.taken >= self.limit:
-            raise ApiError(503, "overloaded", "too many requests are open; try again", {"retry-after": "1"})
-        self.taken += 1
-        self.gauge.set(self.taken)
-
-    def __exit__(self, *_: object) -> None:
-        self.taken -= 1
-        self.gauge.set(self.taken)
 
 
 class Gate:
@@ -116,18 +90,3 @@ class Gate:
 
 def _path(scope: Scope) -> str:
     return str(scope["path"]).removeprefix(scope.get("root_path", ""))
-
-
-def as_api_error(error: Exception) -> ApiError:
-    if isinstance(error, ApiError):
-        return error
-    if isinstance(error, InputError):
-        return ApiError(400, "invalid_request", str(error))
-    if isinstance(error, ReplyError):
-        return ApiError(502, "upstream_unreadable", str(error))
-    if isinstance(error, HTTPException):
-        code = str(error.detail).lower().replace(" ", "_")
-        return ApiError(error.status_code, code, error.detail, error.headers)
-    # The error's own message is left out, since it could quote the text being checked.
-    _log.error("%s in a request:\n%s", type(error).__name__, "".join(format_tb(error.__traceback__)))
-    return ApiError(500, "internal_error", "the server failed; its log says where")

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from wildflare.server.call import OpenRoute
-from wildflare.server.gate import Capacity
+from wildflare.server.capacity import Capacity
 from wildflare.server.replies import json_response
 
 
