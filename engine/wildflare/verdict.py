@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -145,6 +145,22 @@ class Result:
 def strongest_action(verdicts: Iterable[Verdict]) -> Action:
     actions = {verdict.action for verdict in verdicts}
     return "block" if "block" in actions else "modify" if "modify" in actions else "allow"
+
+
+def joined_spans(findings: Iterable[Finding]) -> Iterator[tuple[int, int, list[str]]]:
+    """The start, end and labels of each stretch that was flagged, in order. Those that overlap are joined."""
+    spans = sorted((f.start, f.end, f.label) for f in findings if f.start is not None and f.end is not None)
+    first = last = 0
+    labels: dict[str, None] = {}
+    for start, end, label in spans:
+        if start >= last:
+            if last > first:
+                yield first, last, [*labels]
+            first, labels = start, {}
+        last = max(last, end)
+        labels[label] = None
+    if last > first:
+        yield first, last, [*labels]
 
 
 def _without_none(shown: dict[str, Any], *optional: str) -> dict[str, Any]:

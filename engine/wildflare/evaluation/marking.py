@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from wildflare.policy import Rule
-from wildflare.verdict import Finding, Verdict
+from wildflare.verdict import Verdict, joined_spans
 
 _WITHHELD = "(not shown, as it could not be checked for values to hide)"
 
@@ -27,26 +27,14 @@ def marked(
         return [Run(_WITHHELD)]
     private = [finding for finding in verdict.findings if finding.rule in hiding]
     values = {strings.get(f.path, "")[f.start : f.end] for f in private if f.start is not None}
-    text = _hidden(strings.get(path, ""), _spans(f for f in private if f.path == path), values - {""})
+    hidden = ((start, end) for start, end, _ in joined_spans(f for f in private if f.path == path))
+    text = _hidden(strings.get(path, ""), hidden, values - {""})
     runs: list[Run] = []
     at = 0
-    for start, end in _spans(finding for finding in verdict.findings if finding.path == path):
+    for start, end, _ in joined_spans(finding for finding in verdict.findings if finding.path == path):
         runs += (Run(text[at:start]), Run(text[start:end], marked=True))
         at = end
     return [Run(_shortened(run.text, longest), run.marked) for run in (*runs, Run(text[at:])) if run.text]
-
-
-def _spans(findings: Iterable[Finding]) -> Iterator[tuple[int, int]]:
-    """In order, with those that overlap joined."""
-    first = last = 0
-    for start, end in sorted((f.start, f.end) for f in findings if f.start is not None and f.end is not None):
-        if start >= last:
-            if last > first:
-                yield first, last
-            first = start
-        last = max(last, end)
-    if last > first:
-        yield first, last
 
 
 def _hidden(text: str, spans: Iterable[tuple[int, int]], values: set[str]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from wildflare import Finding, Passage, RuleResult, Verdict
 from wildflare.policy import Policy, Rule
+from wildflare.verdict import joined_spans
 
 _MOST_FINDINGS = 50
 # Comparing takes quadratic time at worst.
@@ -49,19 +50,15 @@ def _rule_view(rule: Rule, result: RuleResult) -> dict[str, Any]:
 
 
 def _runs(text: str, findings: Sequence[Finding]) -> Iterator[dict[str, Any]]:
-    """The whole text in order, each run with its labels. Spans that overlap are joined."""
-    spans = sorted((f.start, f.end, f.label) for f in findings if f.start is not None and f.end is not None)
-    first = last = 0
-    labels: dict[str, None] = {}
-    for start, end, label in [*spans, (len(text), len(text), "")]:
-        if start >= last:
-            if last > first:
-                yield {"text": text[first:last], "labels": [*labels]}
-            if start > last:
-                yield {"text": text[last:start], "labels": []}
-            first, labels = start, {}
-        last = max(last, end)
-        labels[label] = None
+    """The whole text in order, each run with its labels."""
+    at = 0
+    for start, end, labels in joined_spans(findings):
+        if start > at:
+            yield {"text": text[at:start], "labels": []}
+        yield {"text": text[start:end], "labels": labels}
+        at = end
+    if at < len(text):
+        yield {"text": text[at:], "labels": []}
 
 
 def _diff(before: str, after: str) -> Iterator[dict[str, str]]:
