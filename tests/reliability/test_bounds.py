@@ -109,6 +109,15 @@ def test_a_long_text_is_tokenised_in_pieces(monkeypatch):
     assert max(sizes) <= 8000
 
 
+def test_the_last_claim_of_a_long_answer_is_held_against_the_end_of_its_source(guard_for):
+    filler = "Returns are accepted within 30 days. " * 600
+    guard = guard_for("output: [{id: a, detect: hallucination}]")
+    [finding] = guard.check_output(
+        f"{filler}Gate 4 opens at 6", context=f"{filler}Gate 4 opens at 9"
+    ).findings
+    assert finding.start == len(filler)
+
+
 def test_a_run_of_marks_is_normalised_in_short_stretches(monkeypatch):
     sizes = []
 
