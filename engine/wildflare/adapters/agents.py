@@ -10,6 +10,7 @@ from agents import (
     Agent,
     FunctionTool,
     GuardrailFunctionOutput,
+    Handoff,
     InputGuardrail,
     ItemHelpers,
     OutputGuardrail,
@@ -34,16 +35,13 @@ from wildflare.wire.responses_input import Input
 NAME = "wildflare"
 _results: dict[int, list[Message]] = {}
 
+type _Copies = dict[int, tuple[Agent[Any], Agent[Any]]]
+"""Each agent and its guarded copy, by the agent's `id`."""
+
 
 def guarded[Context](agent: Agent[Context], guard: Guard) -> Agent[Context]:
-    """A copy of `agent` with its input, its final output and its function tools under `guard`."""
-    return agent.clone(
-        input_guardrails=[*agent.input_guardrails, input_guardrail(guard)],
-        output_guardrails=[*agent.output_guardrails, output_guardrail(guard)],
-        tools=[
-            _guarded_tool(tool, guard) if isinstance(tool, FunctionTool) else tool for tool in agent.tools
-        ],
-    )
+    """A copy of `agent` with its input, final output, function tools and handoffs under `guard`."""
+    return _guarded_agent(agent, guard, {})
 
 
 def input_guardrail(guard: Guard) -> InputGuardrail[Any]:
@@ -105,6 +103,33 @@ def tool_output_guardrail(guard: Guard) -> ToolOutputGuardrail[Any]:
         return ToolGuardrailFunctionOutput.reject_content(text, verdict)
 
     return ToolOutputGuardrail(check, NAME)
+
+
+def _guarded_agent(agent: Agent[Any], guard: Guard, copies: _Copies) -> Agent[Any]:
+    if id(agent) not in copies:
+        own = agent.clone(
+            input_guardrails=[*agent.input_guardrails, input_guardrail(guard)],
+            output_guardrails=[*agent.output_guardrails, output_guardrail(guard)],
+            tools=[_guarded_tool(it, guard) if isinstance(it, FunctionTool) else it for it in agent.tools],
+        )
+        copies[id(agent)] = agent, own  # Before its handoffs, which may lead back to it.
+        own.handoffs = [
+            _guarded_agent(it, guard, copies)
+            if isinstance(it, Agent)
+            else _guarded_handoff(it, guard, copies)
+            for it in agent.handoffs
+        ]
+    return copies[id(agent)][1]
+
+
+def _guarded_handoff(handoff: Handoff[Any, Any], guard: Guard, copies: _Copies) -> Handoff[Any, Any]:
+    async def invoke(context: RunContextWrapper[Any], arguments: str) -> Agent[Any]:
+        # It may make a new agent each time, so what is copied here is not kept.
+        return _guarded_agent(await handoff.on_invoke_handoff(context, arguments), guard, dict(copies))
+
+    own = copy(handoff)
+    own.on_invoke_handoff = invoke
+    return own
 
 
 def _guarded_tool(tool: FunctionTool, guard: Guard) -> FunctionTool:

@@ -1,5 +1,6 @@
 import asyncio
 
+import httpx2
 import pytest
 from agents import (
     Agent,
@@ -12,6 +13,7 @@ from agents import (
     SQLiteSession,
     ToolOutputImage,
     function_tool,
+    handoff,
     set_default_openai_client,
 )
 from pydantic import BaseModel
@@ -80,6 +82,17 @@ def test_a_block_or_an_edit_of_the_output_trips(agent, model, reply, output_type
     model.replies.append(reply)
     with pytest.raises(OutputGuardrailTripwireTriggered):
         run(agent(output_type=output_type), "hi")
+
+
+@pytest.mark.parametrize("listed", [lambda agent: agent, handoff])
+def test_an_agent_that_is_handed_to_is_guarded_too(agent, model, made, listed):
+    other = Agent("other", model=OpenAIResponsesModel("m", model.async_client()))
+    other.handoffs = [listed(other)]
+    transfer = made.response(made.call("{}") | {"name": "transfer_to_other"})
+    model.replies += [httpx2.Response(200, json=transfer), "a quokka"]
+    with pytest.raises(OutputGuardrailTripwireTriggered):
+        run(agent(handoffs=[listed(other)]), "hi")
+    assert other.output_guardrails == []
 
 
 def test_the_answer_is_judged_with_the_instructions_and_tool_results(agent, model, guard_for, plugin):
