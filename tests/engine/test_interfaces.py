@@ -69,7 +69,7 @@ class Model:
     text: str = "Hello."
     arguments: str | None = None
     ending: str = "ends"
-    """Or how a stream fails: `closes`, `breaks` or `garbles`."""
+    """Or how it fails: it `refuses` with a 400, or its stream `errs`, `closes`, `breaks` or `garbles`."""
     repeats: bool = False
     """Whether each chunk also holds the whole text so far, in a field of its own."""
     heard: list = field(default_factory=list)
@@ -113,17 +113,20 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server.model
         reply = model.reply(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-        if isinstance(reply, dict):
-            self._send("application/json", json.dumps(reply))
+        error = {"error": {"message": "No call", "code": "tool_use_failed", "failed_generation": model.text}}
+        if model.ending == "refuses" or isinstance(reply, dict):
+            self._send("application/json", json.dumps(error if model.ending == "refuses" else reply))
             return
-        if model.ending != "ends":
+        if model.ending == "errs":
+            reply = [reply[0], error]
+        elif model.ending != "ends":
             reply = reply[: -2 if reply[-1] == "[DONE]" else -4]  # It stops after the last piece of text.
         events = [event if isinstance(event, str) else json.dumps(event) for event in reply]
         events += ["<html>"] * (model.ending == "garbles")
         self._send("text/event-stream", "".join(f"data: {event}\n\n" for event in events))
 
     def _send(self, kind, body):
-        self.send_response(200)
+        self.send_response(400 if self.server.model.ending == "refuses" else 200)
         self.send_header("content-type", kind)
         if self.server.model.ending == "breaks":
             self.send_header("content-length", str(len(body) + 1))
@@ -494,3 +497,12 @@ def test_a_stream_that_fails_raises_and_keeps_what_was_held(turn, ending):
 def test_a_field_that_repeats_the_text_so_far_does_not_run_ahead_of_it(turn):
     outcome, _ = turn("Hi", text=f"Write to {ADDRESS} now", repeats=True)
     assert (outcome.text, "ann" in outcome.seen) == ("Write to [REDACTED] now", False)
+
+
+@pytest.mark.parametrize("way", STREAMS)
+@pytest.mark.parametrize("ending", ["refuses", "errs"])
+@pytest.mark.parametrize(("text", "shown"), [("a quokka", None), (ADDRESS, "[REDACTED]"), ("Hi", "Hi")])
+def test_an_error_cannot_carry_an_answer_past_the_rules(turn, ending, text, shown):
+    with pytest.raises(openai.APIError, match="No call") as raised:
+        turn("Hi", text=text, ending=ending)
+    assert (raised.value.code, raised.value.body.get("failed_generation")) == ("tool_use_failed", shown)

@@ -74,7 +74,8 @@ class Call:
 
     def whole(self, reply: httpx2.Response) -> httpx2.Response:
         if not (self.is_guarded and reply.is_success):
-            return self.answer(reply, httpx2.ByteStream(reply.content))
+            body = self._exchange.failure(reply.content) if self.is_guarded else reply.content
+            return self.answer(reply, httpx2.ByteStream(body))
         try:
             if self._exchange.streamed:
                 raise ReplyError("it is not an event stream")

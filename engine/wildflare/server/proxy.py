@@ -59,7 +59,8 @@ class _Guarded:
                 return _refusal(exchange)
             async with await self._upstream.send(scope, self._path, to_json(exchange.request)) as reply:
                 if reply.status >= 400:
-                    return await _as_it_came(reply)
+                    status, headers, body = await _as_it_came(reply)
+                    return status, headers, await offload(exchange.failure, body)
                 if exchange.streamed != (reply.content_type == "text/event-stream"):
                     raise ReplyError(f"it is {'not ' * exchange.streamed}an event stream")
                 if exchange.streamed:

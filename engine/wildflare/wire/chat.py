@@ -45,7 +45,7 @@ class ChatExchange(Exchange):
 
     def reply(self, body: Any) -> Json:
         if as_object(body, "it").get("error") and not body.get("choices"):
-            return {"error": body["error"]}
+            return {"error": self.error(body["error"])}
         withheld: list[str] = []
         choices = [self._choice(choice, withheld) for choice in as_objects(body.get("choices"), "choices")]
         return self.screened(body, COMPLETION_FIELDS, withheld) | {"choices": choices}

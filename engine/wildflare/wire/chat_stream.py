@@ -26,7 +26,7 @@ class ChatStream(EventStream):
     def _take(self, event: Json) -> list[Json]:
         if event.get("error"):
             self.over = self.failed = True
-            return [{"error": event["error"]}]
+            return [{"error": self._exchange.error(event["error"])}]
         if "choices" not in event and not event.get("usage"):
             return []
         entries = as_objects(event.get("choices") or [], "choices")

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from pydantic_core import from_json, to_json
+
 from wildflare.errors import InputError, LLMError
 from wildflare.pipeline import messages as chat
 from wildflare.pipeline.turn import Turn
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 type Json = dict[str, Any]
 
+_ERROR_FIELDS = frozenset({"message", "type", "param", "code"})
 _REMEMBERED_FIELDS = 256
 # A shorter text could be within another string by chance.
 _DISTINCTIVE = 20
@@ -103,6 +106,23 @@ class Exchange(ABC):
     def overrule(self, message: str) -> None:
         """Record a block that no rule asked for."""
         self.outputs.append(Verdict("block", message, [], []))
+
+    def error(self, error: Any) -> Any:
+        """What the client may see of the server's error. Some put the model's answer in a field of it."""
+        return self.screened(error, _ERROR_FIELDS) if isinstance(error, dict) else error
+
+    def failure(self, body: bytes) -> bytes:
+        """What the client may see of a reply with an error's status: as a rule, the very same bytes."""
+        try:
+            reply = from_json(body)
+            error = reply["error"]
+        except (ValueError, LookupError, TypeError):
+            return body
+        try:
+            shown = self.error(error)
+        except ReplyError:
+            shown = {key: value for key, value in error.items() if key in _ERROR_FIELDS}
+        return body if shown == error else to_json(reply | {"error": shown})
 
     def screened(self, fields: Json, known: Set[str], withheld: Iterable[str] = ()) -> Json:
         """An object whose unknown fields have passed the rules. One that fails is dropped.

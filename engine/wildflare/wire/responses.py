@@ -41,7 +41,7 @@ class ResponsesExchange(Exchange):
 
     def reply(self, body: Any) -> Json:
         if as_object(body, "it").get("error") and "output" not in body:
-            return {"error": body["error"]}
+            return {"error": self.error(body["error"])}
         judge = Judge(self)
         try:
             output = [judge.item(item) for item in as_objects(body.get("output"), "output")]

@@ -70,7 +70,8 @@ class ResponsesStream(EventStream):
         kind = str(event.get("type"))
         if kind == "error" or event.get("error"):
             self.over = self.failed = True
-            self._writer.write("error", event)
+            inner = {"error": self._exchange.error(event["error"])} if "error" in event else {}
+            self._writer.write("error", event, inner)
             return self._writer.taken()
         try:
             if kind in _CLOSINGS:
