@@ -48,7 +48,7 @@ def test_the_audit_log_says_what_was_decided_and_holds_no_text(
     found = {"rule": "personal-in", "label": "email", "score": 1.0, "message": 0, "start": 3, "end": 16}
     assert first["checks"][0]["findings"][0] == found
     assert (second["status"], second["error"], second["key"]) == (401, "invalid_api_key", None)
-    for secret in ("example.com", "quokka", "sesame"):
+    for secret in ("example.com", "quokka", "sesame", "To <", "Not out"):
         assert secret not in log.read_text() + caplog.text
 
     log.rename(tmp_path / "rotated")
