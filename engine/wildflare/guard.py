@@ -47,9 +47,8 @@ class Guard:
 
     def prepare(self) -> None:
         """Open every model and build every index now, raising if one fails, and not on first use."""
-        for rule in self.policy.rules:
-            if rule.mode != "disabled":
-                rule.load()
+        for rule in self.policy.active_rules:
+            rule.load()
         _ = self.llm
 
     def check_input(self, question: Question) -> Verdict:

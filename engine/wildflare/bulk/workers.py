@@ -58,7 +58,7 @@ class Workers:
         self, policy: str, plugins: Sequence[str], stage: StageName, count: int | None = None
     ) -> None:
         self.guard = Guard.load(policy, plugins=plugins)
-        self.rules = [r for r in self.guard.policy.rules if r.stage == stage and r.mode != "disabled"]
+        self.rules = [rule for rule in self.guard.policy.active_rules if rule.stage == stage]
         located = policy if policy in PRESETS else _absolute(expanduser(policy))
         self.source, self.count = Source(located, tuple(map(_absolute, plugins)), stage), count
 

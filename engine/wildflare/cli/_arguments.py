@@ -118,7 +118,7 @@ def ready(guard: Guard, *stages: StageName) -> Guard:
 
 
 def retrievers_of(guard: Guard) -> list[Rule]:
-    if rules := [rule for rule in guard.policy.rules if rule.kind == "retrieve" and rule.mode != "disabled"]:
+    if rules := [rule for rule in guard.policy.active_rules if rule.kind == "retrieve"]:
         return rules
     raise InputError(f"policy '{guard.policy.name}' has no retriever; add one under 'grounding'")
 

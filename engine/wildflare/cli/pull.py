@@ -36,7 +36,7 @@ def run(args: Namespace) -> int:
 
 
 def _models_of(policy: Policy) -> Iterator[str]:
-    for options in (policy.llm, *(rule.plugin.options for rule in policy.rules if rule.mode != "disabled")):
+    for options in (policy.llm, *(rule.plugin.options for rule in policy.active_rules)):
         yield from _models_in(options)
 
 

@@ -31,6 +31,11 @@ class Policy:
     written: Merged = field(repr=False)
     """Where in its files each part stands."""
 
+    @property
+    def active_rules(self) -> list[Rule]:
+        """Those that are enforced or audited, and so will run."""
+        return [rule for rule in self.rules if rule.mode != "disabled"]
+
 
 def load_policy(source: str | PathLike[str], plugins: Iterable[object] = ()) -> Policy:
     """Load a preset by name, or a file. Raises `PolicyError`, which lists every mistake."""

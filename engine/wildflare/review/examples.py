@@ -54,8 +54,8 @@ def run_example(guard: Guard, example: Example) -> Outcome:
 def untested(file: PolicyFile, outcomes: Iterable[Outcome]) -> Iterator[Remark]:
     """The rules that no test triggers. A test retrieves nothing, so those of grounding are left out."""
     triggered = {rule.id for outcome in outcomes for rule in outcome.rules if rule.status == "flagged"}
-    for rule in file.policy.rules if file.policy else ():
-        if rule.id not in triggered and rule.mode != "disabled" and rule.stage != "grounding":
+    for rule in file.policy.active_rules if file.policy else ():
+        if rule.id not in triggered and rule.stage != "grounding":
             message = f"no test triggers '{rule.id}'; add one that expects 'rules: [{rule.id}]'"
             yield Remark(file.place_of(rule.id).problem(message), "untested-rule", "warning")
 

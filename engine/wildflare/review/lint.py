@@ -20,7 +20,7 @@ from wildflare.review.strictness import covers
 def lint(file: PolicyFile) -> Iterator[Remark]:
     if (policy := file.policy) is None:
         return
-    active = [rule for rule in policy.rules if rule.mode != "disabled"]
+    active = policy.active_rules
     for rule in active:
         node = file.written.rules[rule.id].node
         yield from _hidden(rule, active, file)

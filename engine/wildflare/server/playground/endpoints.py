@@ -83,7 +83,7 @@ def _validated(guard: Guard, attempt: Attempt) -> dict[str, Any]:
 
 def _calls_out(policy: Policy) -> bool:
     """Whether a run may cost money or seconds, so that the page should wait to be asked."""
-    plugins = [rule.plugin for rule in policy.rules if rule.mode != "disabled"]
+    plugins = [rule.plugin for rule in policy.active_rules]
     return bool(
         policy.llm or any(plugin.remote or getattr(plugin.options, "llm", None) for plugin in plugins)
     )
