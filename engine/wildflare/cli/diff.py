@@ -106,13 +106,8 @@ def _show_rows(changed: list[RowChange], rows: int) -> None:
         say((f"{row.effect:8}", _STYLES[row.effect]), f"  {row.place}: {row.detail}")
     if len(changed) > _MAX_SHOWN:
         say((f"and {len(changed) - _MAX_SHOWN:,} more; --json lists them all", "dim"))
-    say(
-        (
-            f"{len(changed):,} of {count(rows, 'verdict')} changed"
-            + (f": {_tally(changed)}" if changed else ""),
-            "bold",
-        )
-    )
+    tally = f": {_tally(changed)}" if changed else ""
+    say((f"{len(changed):,} of {count(rows, 'verdict')} changed{tally}", "bold"))
 
 
 def _tally(changes: list[Change] | list[RowChange]) -> str:

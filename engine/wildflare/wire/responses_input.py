@@ -14,6 +14,7 @@ from wildflare.wire.projection import Projection, is_withheld, places_at, settin
 _IDENTIFIERS = frozenset({"type", "id", "file_id", "container_id"})
 # A hosted tool's settings are addresses and keys for the model server, and must stay as they are.
 _DESCRIBED_TOOLS = ("function", "custom", "namespace")
+_MODELS_OWN = ("reasoning", "function_call", "mcp_approval_request")
 
 
 class Input:
@@ -118,7 +119,4 @@ def _role(item: Json, kind: str) -> str:
         return role
     if kind == "additional_tools":
         return "system"
-    is_models = kind in ("reasoning", "function_call", "mcp_approval_request") or items.is_request_to_client(
-        item
-    )
-    return "assistant" if is_models else "tool"
+    return "assistant" if kind in _MODELS_OWN or items.is_request_to_client(item) else "tool"

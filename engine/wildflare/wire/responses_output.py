@@ -97,9 +97,8 @@ class Judge:
 
     def _arguments(self, tool: Any, arguments: Any, key: str) -> Any:
         body = "custom" if key == "input" else "function"
-        return self._check({"tool_calls": [{body: {"name": tool, key: arguments}}]})["tool_calls"][0][body][
-            key
-        ]
+        message = self._check({"tool_calls": [{body: {"name": tool, key: arguments}}]})
+        return message["tool_calls"][0][body][key]
 
     def _check(self, fields: Json) -> Message:
         if (key := repr(fields)) not in self._results:

@@ -235,9 +235,8 @@ class ResponsesStream(EventStream):
         return state
 
     def _open_item(self, event: Json) -> _Item | None:
-        state = self._by_id.get(str(event.get("item_id"))) or self._by_index.get(
-            str(event.get("output_index"))
-        )
+        name, index = event.get("item_id"), event.get("output_index")
+        state = self._by_id.get(str(name)) or self._by_index.get(str(index))
         return None if state is None or state.done else state
 
     def _extra(self, event: Json) -> Json:

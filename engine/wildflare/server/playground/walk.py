@@ -71,10 +71,8 @@ class _Walk:
             if llm := self._guard.llm:
                 draft, note = llm.complete(conversation.prompt(passages)), "The LLM wrote a draft."
             elif passages is not None:
-                draft, note = (
-                    passages[0].text if passages else NO_ANSWER,
-                    "With no LLM, the best passage is the draft.",
-                )
+                draft = passages[0].text if passages else NO_ANSWER
+                note = "With no LLM, the best passage is the draft."
             else:
                 return None
         except (LLMError, ModelError) as error:
