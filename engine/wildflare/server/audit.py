@@ -30,7 +30,7 @@ class AuditLog:
             "time": datetime.now(UTC),
             "id": call.id,
             "key": call.key,
-            "policy": call.guard.policy.name if call.verdicts else None,
+            "policy": call.policy,
             "route": call.route,
             "status": call.status,
             "error": call.error,

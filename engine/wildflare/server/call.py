@@ -32,6 +32,11 @@ class Call:
     """The path as the route spells it. What matches no route is the client's own text, and is not kept."""
     seconds: float = 0.0
 
+    @property
+    def policy(self) -> str | None:
+        """The name of the policy that gave its verdicts, if there are any."""
+        return self.guard.policy.name if self.verdicts else None
+
     def record(self, stage: StageName, verdict: Verdict) -> None:
         """Count a verdict in the metrics, the audit log and the trace."""
         self.verdicts.append((stage, verdict))

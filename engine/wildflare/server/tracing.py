@@ -36,7 +36,7 @@ class Tracing:
             "error.type": call.error,
             "wildflare.id": call.id,
             "wildflare.key": call.key,
-            "wildflare.policy": call.guard.policy.name if call.verdicts else None,
+            "wildflare.policy": call.policy,
         }
         span = self._tracer.start_span(
             call.route,
