@@ -16,7 +16,8 @@ import pytest
 from pydantic import ValidationError
 
 from wildflare.errors import LLMError
-from wildflare.llm.client import MAX_REPLY_BYTES, ChatClient
+from wildflare.llm._call import MAX_REPLY_BYTES
+from wildflare.llm.client import ChatClient
 from wildflare.llm.options import LLMOptions
 
 
