@@ -4,8 +4,9 @@ Every step is synchronous, so the proxy and the client wrappers share them.
 """
 
 from wildflare.wire.chat import ChatExchange
-from wildflare.wire.exchange import Exchange, ReplyError
+from wildflare.wire.exchange import Exchange
 from wildflare.wire.responses import ResponsesExchange
+from wildflare.wire.shapes import ReplyError
 from wildflare.wire.stream import EventStream
 
 __all__ = ["ChatExchange", "EventStream", "Exchange", "ReplyError", "ResponsesExchange"]

@@ -11,8 +11,9 @@ from wildflare.pipeline import messages as chat
 from wildflare.plugin.values import Message
 from wildflare.wire.chat_choices import CHOICE_FIELDS, COMPLETION_FIELDS, ECHOES, FILTERED, judge
 from wildflare.wire.chat_stream import ChatStream
-from wildflare.wire.exchange import Exchange, Json, as_object, as_objects
+from wildflare.wire.exchange import Exchange
 from wildflare.wire.projection import settings
+from wildflare.wire.shapes import Json, as_object, as_objects
 from wildflare.wire.stream import changes_nothing
 
 _SETTINGS = ("tools", "functions", "response_format", "prediction")

@@ -9,7 +9,8 @@ from typing import Any
 from wildflare.pipeline.messages import MAX_DEPTH
 from wildflare.plugin.values import Message
 from wildflare.verdict import Action
-from wildflare.wire.exchange import Exchange, Json, ReplyError, checked
+from wildflare.wire.exchange import Exchange, checked
+from wildflare.wire.shapes import Json, ReplyError
 
 FILTERED = "content_filter"
 ECHOES = ("logprobs", "token_ids")

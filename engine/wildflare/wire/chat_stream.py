@@ -9,7 +9,8 @@ from __future__ import annotations
 from wildflare.pipeline import messages as chat
 from wildflare.pipeline.check import REFUSAL, TOO_LONG
 from wildflare.wire.chat_choices import CHOICE_FIELDS, COMPLETION_FIELDS, ECHOES, FILTERED, joined, judge
-from wildflare.wire.exchange import Exchange, Json, ReplyError, as_object, as_objects, checked
+from wildflare.wire.exchange import Exchange, checked
+from wildflare.wire.shapes import Json, ReplyError, as_object, as_objects
 from wildflare.wire.stream import EventStream, Lane
 
 MAX_CHOICES = 128

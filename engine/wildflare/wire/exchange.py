@@ -9,30 +9,22 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic_core import from_json, to_json
 
-from wildflare.errors import InputError, LLMError
+from wildflare.errors import InputError
 from wildflare.pipeline import messages as chat
 from wildflare.pipeline.turn import Turn
 from wildflare.pipeline.vault import Vault
 from wildflare.plugin.values import Message
 from wildflare.verdict import Action, Verdict, strongest_action
+from wildflare.wire.shapes import Json, ReplyError
 
 if TYPE_CHECKING:
     from wildflare.guard import Guard
     from wildflare.wire.stream import EventStream
 
-type Json = dict[str, Any]
-
 _ERROR_FIELDS = frozenset({"message", "type", "param", "code"})
 _REMEMBERED_FIELDS = 256
 # A shorter text could be within another string by chance.
 _DISTINCTIVE = 20
-
-
-class ReplyError(LLMError):
-    """The model server's reply is not in the format that was asked for."""
-
-    def __init__(self, fault: str) -> None:
-        super().__init__(f"the model server's reply cannot be checked: {fault}")
 
 
 class Exchange(ABC):
@@ -177,18 +169,6 @@ def checked(verdict: Verdict) -> Message:
     """The message of an output's verdict."""
     assert verdict.messages
     return verdict.messages[0]
-
-
-def as_object(value: Any, name: str) -> Json:
-    if not isinstance(value, dict):
-        raise ReplyError(f"{name} is not an object")
-    return value
-
-
-def as_objects(value: Any, name: str) -> list[Json]:
-    if not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
-        raise ReplyError(f"`{name}` is not a list of objects")
-    return value
 
 
 def _repeats(text: str, original: str) -> bool:

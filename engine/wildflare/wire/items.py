@@ -5,7 +5,7 @@ from __future__ import annotations
 from secrets import token_hex
 from typing import Any
 
-from wildflare.wire.exchange import Json
+from wildflare.wire.shapes import Json
 
 OURS = "wildflare"
 """Marks the ids that the model server has never heard of."""

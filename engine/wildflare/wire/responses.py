@@ -10,10 +10,11 @@ from typing import Any
 from wildflare.pipeline.vault import Vault
 from wildflare.plugin.values import Message
 from wildflare.wire import items
-from wildflare.wire.exchange import Exchange, Json, as_object, as_objects
+from wildflare.wire.exchange import Exchange
 from wildflare.wire.responses_input import Input, tools_of
 from wildflare.wire.responses_output import FILTERED, BlockedError, Judge
 from wildflare.wire.responses_stream import ResponsesStream
+from wildflare.wire.shapes import Json, as_object, as_objects
 
 _STORED_FIELDS = ("previous_response_id", "conversation", "prompt")
 _STORED_ITEMS = ("item_reference", "compaction")

@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from wildflare.wire import items
-from wildflare.wire.exchange import Json
+from wildflare.wire.shapes import Json
 
 _ARGUMENT_EVENTS = {
     "function_call": ("response.function_call_arguments", "arguments"),

@@ -8,8 +8,8 @@ from wildflare.errors import InputError, did_you_mean
 from wildflare.pipeline.messages import ROLES, WITHHELD
 from wildflare.plugin.values import Message
 from wildflare.wire import items
-from wildflare.wire.exchange import Json
 from wildflare.wire.projection import Projection, is_withheld, places_at, settings
+from wildflare.wire.shapes import Json
 
 _IDENTIFIERS = frozenset({"type", "id", "file_id", "container_id"})
 # A hosted tool's settings are addresses and keys for the model server, and must stay as they are.

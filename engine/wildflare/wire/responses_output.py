@@ -10,8 +10,9 @@ from typing import Any
 
 from wildflare.plugin.values import Message
 from wildflare.wire import items
-from wildflare.wire.exchange import Exchange, Json, as_objects, checked
+from wildflare.wire.exchange import Exchange, checked
 from wildflare.wire.projection import UNREADABLE_PART
+from wildflare.wire.shapes import Json, as_objects
 
 FILTERED = {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
 _PART_FIELDS = frozenset({"type", "logprobs"})

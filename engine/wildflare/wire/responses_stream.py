@@ -11,9 +11,10 @@ from typing import Any
 
 from wildflare.pipeline.check import REFUSAL, TOO_LONG
 from wildflare.wire import items
-from wildflare.wire.exchange import Exchange, Json, ReplyError, as_object, as_objects
+from wildflare.wire.exchange import Exchange
 from wildflare.wire.responses_events import TEXT_KINDS, TextKind, Writer
 from wildflare.wire.responses_output import FILTERED, BlockedError, Judge
+from wildflare.wire.shapes import Json, ReplyError, as_object, as_objects
 from wildflare.wire.stream import EventStream, Lane
 
 _OPENINGS = ("response.created", "response.queued", "response.in_progress")

@@ -10,7 +10,8 @@ from typing import Any
 from wildflare.pipeline.messages import strings
 from wildflare.pipeline.output import Output
 from wildflare.pipeline.release import Release
-from wildflare.wire.exchange import Exchange, Json, ReplyError, as_object
+from wildflare.wire.exchange import Exchange
+from wildflare.wire.shapes import Json, ReplyError, as_object
 
 MAX_EVENTS = 1_000_000
 BROKEN = "the model server's stream ended before its reply did"

@@ -6,7 +6,8 @@ from pydantic_core import from_json, to_json
 
 from wildflare.errors import LLMError
 from wildflare.wire import sse
-from wildflare.wire.exchange import Exchange, ReplyError
+from wildflare.wire.exchange import Exchange
+from wildflare.wire.shapes import ReplyError
 
 
 class Transcoder:
