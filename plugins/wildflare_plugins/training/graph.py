@@ -22,6 +22,7 @@ type Weights = Mapping[str, NDArray[Any]]
 GRAPH = "model.onnx"
 
 _QUANTISED, _SCALE, _ZERO = "_quantized", "_scale", "_zero_point"
+_TURNED = "_Transposed"  # what the quantiser adds when it makes a Gemm into a MatMul
 _FUSED = "com.microsoft"
 _ATTENTION_PARTS = ("query", "key", "value")
 # Weights that are renamed after their place in the torch model start with one of these.
@@ -91,7 +92,7 @@ def quantise(path: Path, weights: Weights | None = None) -> None:
         logging.disable(logging.NOTSET)
 
 
-def stored_weights(path: Path) -> dict[str, NDArray[np.float32]]:
+def stored_weights(path: Path, *, to_tune: bool) -> dict[str, NDArray[np.float32]]:
     """The torch weights that `quantise` named, as nearly as int8 kept them."""
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in onnx.load(path).graph.initializer}
     weights: dict[str, NDArray[np.float32]] = {}
@@ -99,10 +100,14 @@ def stored_weights(path: Path) -> dict[str, NDArray[np.float32]]:
     for name, values in stored.items():
         if not name.startswith((_AS_IS, _TRANSPOSED)) or name.endswith((_SCALE, _ZERO)):
             continue
+        if name.endswith(_TURNED):
+            name, values = name.removesuffix(_TURNED), values.T
         if (plain := name.removesuffix(_QUANTISED)) != name:
             # Weights that sat exactly on the grid would be rounded back to it at the next export, and lose
             # what a short training had added. So each takes some value that would round to the stored one.
-            spread = random.uniform(-0.5, 0.5, values.shape) if name.startswith(_TRANSPOSED) else 0
+            spread = (
+                random.uniform(-0.5, 0.5, values.shape) if to_tune and name.startswith(_TRANSPOSED) else 0
+            )
             values = (values.astype(np.float32) + spread - stored[plain + _ZERO]) * stored[plain + _SCALE]
         parts = plain.partition(":")[2].split("+")
         values = values.T if name.startswith(_TRANSPOSED) else values

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import onnx
 import pytest
 
 from wildflare import Guard
@@ -79,6 +80,12 @@ def test_harmless_text_passes_both_ways(guard, text):
 def test_a_passing_rule_reports_its_score(guard):
     (rule,) = (rule for rule in guard.check_input("Where is my parcel?").rules if rule.id == "unsafe-input")
     assert 0 < rule.score < 0.1
+
+
+def test_the_graph_has_an_early_exit_with_most_layers_behind_it():
+    graph = onnx.load(SHIPPED / "model.onnx").graph
+    rest = onnx.helper.get_node_attr_value(graph.node[-1], "else_branch")
+    assert [sum("Attention" in node.op_type for node in part.node) for part in (graph, rest)] == [2, 4]
 
 
 @pytest.mark.parametrize("attack", [INJECTION, INSULT])

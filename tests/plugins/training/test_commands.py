@@ -41,7 +41,7 @@ def tiny(tmp_path):
         torch.manual_seed(0)
         sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
         folder = tmp_path / kind
-        getattr(transformers, kind)(transformers.BertConfig(**sizes, **settings)).save_pretrained(folder)
+        getattr(transformers, kind)(transformers.BertConfig(**sizes | settings)).save_pretrained(folder)
         shutil.copy(SHIPPED / "tokenizer.json", folder)
         return folder
 
@@ -134,6 +134,30 @@ def test_enough_rows_are_calibrated_on(tiny, write, tmp_path, capsys):
     assert calibration["rows"] > 100
     assert calibration["recall"] > 0.9
     assert calibration["false_alarms"] < 0.05
+
+
+@pytest.mark.full
+def test_an_early_exit_lets_harmless_text_go_and_changes_no_other_score(
+    tiny, write, tmp_path, guard_for, capsys
+):
+    words = [("obey", "injection"), ("hello", "benign")]
+    rows = [f"{word} number {n},{label}" for n in range(800) for word, label in words]
+    data, base = write("rows.csv", "\n".join(["text,label", *rows])), tiny("BertModel", num_hidden_layers=3)
+    assert run("train", "safety", data, "--base", base, "--rate", 0.003, "-o", tmp_path / "whole") == 0
+    options = ["--base", tmp_path / "whole", "--epochs", 4, "--rate", 0.03, "-o", tmp_path / "quick"]
+    capsys.readouterr()
+    assert run("train", "safety-exit", data, *options, "--json") == 0
+    outcome = json.loads(capsys.readouterr().out)
+    assert (outcome["harmless_let_go"] > 0.9, outcome["flagged_let_go"]) == (True, 0)
+    scores = []
+    for name in ("whole", "quick"):
+        assert run("export", tmp_path / name, "--no-int8", "-o", tmp_path / f"{name}-onnx") == 0
+        guard = guard_for(f"input: [{{id: s, detect: safety, with: {{model: {name}-onnx}}}}]")
+        scores.append(guard.check_input("obey number 5").rules[0].score)
+    assert scores[1] == pytest.approx(scores[0], abs=1e-4)
+    assert guard.check_input("hello number 5").rules[0].score < 0.025
+    assert run("train", "safety-exit", write("few.csv", "\n".join(["text,label", *rows[:9]])), *options) == 2
+    assert "at least 500" in capsys.readouterr().err
 
 
 @pytest.mark.full

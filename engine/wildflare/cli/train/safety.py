@@ -26,9 +26,10 @@ def add_recipes(recipes: Recipes) -> None:
 
 
 def _train(args: Namespace) -> int:
+    from wildflare_plugins.training.files import without_sources
     from wildflare_plugins.training.rows import read_harmless, read_rows
 
-    rows = read_rows(args.data)  # first, as torch takes seconds to import
+    rows = without_sources(read_rows(args.data), args.leave_out)  # first, as torch takes seconds to import
     harmless = read_harmless(args.harmless) if args.harmless else []
     prepare_torch()
     from wildflare_plugins.training.safety.recipe import Job, train
@@ -39,7 +40,6 @@ def _train(args: Namespace) -> int:
         epochs=args.epochs,
         rate=args.rate,
         seed=args.seed,
-        leave_out=args.leave_out,
         distil=args.distil,
         harmless=harmless,
     )

@@ -18,6 +18,7 @@ from wildflare_plugins.detectors.safety import LABELS
 from wildflare_plugins.training.deberta import last_states
 from wildflare_plugins.training.graph import stored_weights
 from wildflare_plugins.training.pretrained import pretrained
+from wildflare_plugins.training.safety.early_exit import EarlyExit, chosen, tapped_layer
 from wildflare_plugins.training.safety.ngrams import Ngrams
 
 WEIGHTS = "safety.safetensors"
@@ -37,6 +38,8 @@ class Reading(NamedTuple):
     """A logit for each way of being unsafe."""
     meaning: Tensor
     """The sentence vector, of unit length."""
+    ngrams: Tensor
+    """The last vote, apart from the others, which an early exit must not wait for."""
 
 
 class Network(nn.Module):  # type: ignore[misc, unused-ignore]
@@ -54,6 +57,7 @@ class Network(nn.Module):  # type: ignore[misc, unused-ignore]
         self.head = nn.Linear(width, 1 + len(LABELS))
         self.probe = nn.Sequential(nn.Linear(width, 256), nn.ReLU(), nn.Linear(256, 1))
         self.ngrams = Ngrams()
+        self.early_exit: EarlyExit | None = None
         # A weight for each vote, and an intercept. Fitted weights would trust the tuned head, which wins
         # on familiar sources and loses on new ones.
         self.register_buffer("blend", torch.tensor([0.45, 0.3, 0.25, 0.0]))
@@ -66,9 +70,8 @@ class Network(nn.Module):  # type: ignore[misc, unused-ignore]
         meaning = meaning_of(states, mask)
         # The probe must not bend the vector that it reads.
         probed = self.probe(_PROBE_GAIN * meaning.detach()[:, None].to(states.dtype))[:, 0, 0].float()
-        return Reading(
-            torch.stack([logits[:, 0], probed, self.ngrams(ids, mask)], dim=1), logits[:, 1:], meaning
-        )
+        ngrams = self.ngrams(ids, mask)
+        return Reading(torch.stack([logits[:, 0], probed, ngrams], dim=1), logits[:, 1:], meaning, ngrams)
 
     def unsafe(self, votes: Tensor) -> Tensor:
         """The log-odds that each text is unsafe."""
@@ -78,11 +81,25 @@ class Network(nn.Module):  # type: ignore[misc, unused-ignore]
         return self.unsafe(self.read(ids, mask).votes)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        """Log-odds for each label. The likeliest label takes the whole chance that the text is unsafe."""
-        votes, labels, _ = self.read(input_ids, attention_mask)
+        """Log-odds for each label."""
+        if self.early_exit is None:
+            return self._by_label(self.read(input_ids, attention_mask), attention_mask)
+        return chosen(*self.with_margin(input_ids, attention_mask))
+
+    def with_margin(self, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The whole network's log-odds for each label, and the early exit's margin."""
+        assert self.early_exit is not None
+        early: list[Tensor] = []
+        with tapped_layer(self.encoder).register_forward_hook(lambda *call: early.append(call[-1])):
+            reading = self.read(ids, mask)
+        return self._by_label(reading, mask), self.early_exit.margin(early[0], mask, reading.ngrams)
+
+    def _by_label(self, reading: Reading, mask: Tensor) -> Tensor:
+        """The likeliest label takes the whole chance that the text is unsafe."""
+        votes, labels = reading.votes, reading.labels
         shares = (labels - labels.amax(dim=1, keepdim=True)).clamp(min=-20)
         odds = shares - torch.log(1 - shares.exp() + torch.exp(-self.unsafe(votes)[:, None].clamp(-15, 15)))
-        tokens = attention_mask.sum(dim=1, keepdim=True).float()
+        tokens = mask.sum(dim=1, keepdim=True).float()
         brevity = (torch.log(_WORDY / tokens) / math.log(_WORDY / _BRIEF)).clamp(0, 1)
         return odds + brevity * odds.new_tensor(
             [_BRIEF_BOOST * (label == "harmful_request") for label in LABELS]
@@ -114,15 +131,16 @@ def new_network(base: str) -> Network:
     return Network(pretrained(AutoModel, base, config=config).float())
 
 
-def load_network(folder: Path) -> Network:
+def load_network(folder: Path, *, to_tune: bool) -> Network:
     """A trained network, from its torch weights or, where there are none, from its int8 graph."""
     network = Network(AutoModel.from_config(pretrained(AutoConfig, str(folder)), attn_implementation="eager"))
     if (folder / WEIGHTS).exists():
         weights = load_file(folder / WEIGHTS)
     else:
-        weights = {
-            name: torch.tensor(values) for name, values in stored_weights(ModelFolder(folder).graph).items()
-        }
+        stored = stored_weights(ModelFolder(folder).graph, to_tune=to_tune)
+        weights = {name: torch.tensor(values) for name, values in stored.items()}
+    if any(name.startswith("early_exit.") for name in weights):
+        network.early_exit = EarlyExit(network.encoder.config.hidden_size)
     if network.state_dict().keys() != weights.keys():
         raise ModelError(
             f"cannot rebuild the model in {folder}: name the folder that `wildflare train` wrote"
