@@ -146,7 +146,7 @@ def imports_in(folder):
 
 
 def test_built_in_plugins_use_only_public_modules():
-    public = ("plugin", "errors", "records", "progress", "cache", "models", "llm")
+    public = ("plugin", "errors", "records", "progress", "cache", "keys", "models", "llm")
     used = {module for _, module in imports_in(ROOT / "plugins") if module.startswith("wildflare.")}
     assert {module.split(".")[1] for module in used} <= set(public)
     assert not [module for module in used if module.startswith("wildflare.plugin.") or "._" in module]
