@@ -21,6 +21,7 @@ from hallucination_quality import guard
 from wildflare.plugin import Context, Passage, fold, sentences
 from wildflare_plugins._claims.chatter import claim_in
 from wildflare_plugins._claims.checker import Checker
+from wildflare_plugins._claims.entailment import EXCERPT_CHARACTERS
 from wildflare_plugins._claims.excerpts import ending, excerpt, premise, terms_in
 from wildflare_plugins._claims.index import EvidenceIndex
 from wildflare_plugins.training.answers import Answer, read_answers
@@ -56,7 +57,8 @@ def beside_the_peer(check: Callable[..., object], answers: Sequence[Answer]) -> 
     peer, times = pipeline("text-classification", PEER, device="cpu"), []
     for answer in answers:
         index = EvidenceIndex((("", answer.context),), ())
-        shown = premise(excerpt(index, terms_in(answer.text), terms_in(ending(answer.question))))
+        terms, asked = terms_in(answer.text), terms_in(ending(answer.question))
+        shown = premise(excerpt(index, terms, asked, EXCERPT_CHARACTERS))
         # The added space keeps our time from gaining by an index that is already cached.
         ours = partial(check, answer.text, question=answer.question, context=[f"{answer.context} "])
         times.append((seconds(ours), seconds(partial(peer, {"text": shown, "text_pair": answer.text}))))

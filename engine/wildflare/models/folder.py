@@ -19,7 +19,7 @@ _TOKENIZERS = ("tokenizer.json", "vocab.txt")  # older BERTs have only their voc
 _SETTINGS = (
     *("config.json", "thresholds.json", "sentence_bert_config.json", "1_Pooling/config.json"),
     *("tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja", "prompt.json"),
-    "config_sentence_transformers.json",
+    *("config_sentence_transformers.json", "vectors.safetensors"),
 )
 _FOX1_MODELS = ("fox1-safety", "fox1-hallucination", "fox1-repair")
 _HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>\w[\w./-]*))?")

@@ -15,8 +15,13 @@ arithmetic  whether a figure follows from others
 doubts      what can be held against a sentence
 checker     runs the exact checks on a sentence
 excerpts    the sentences of the evidence that a model reads
+replies     checks a bare yes or no
+words       a text as keys, vectors and traits
+alignment   measures how each word of a claim fits the evidence
+aligner     asks the shipped model, which reads those measures
 entailment  asks an NLI model
-detection   joins its opinion to the exact checks
+judging     what those two have in common
+detection   joins a model's opinion to the exact checks
 
 Those modules compile patterns, so plugins import them only when they run.
 """

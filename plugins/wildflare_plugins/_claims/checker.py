@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from wildflare.plugin import Context, Match, sentences
+from wildflare.plugin import Context
 from wildflare_plugins._claims import THRESHOLD
 from wildflare_plugins._claims.arithmetic import CUES, follows
 from wildflare_plugins._claims.chatter import (
@@ -99,7 +99,10 @@ class Checker:
         for at, mention in enumerate(claim.mentions):
             value = mention.value
             # The capitals of a heading mark no name.
-            if (heading and value.sort == "name") or _is_day_off(mention, claim, facts, self._index.values):
+            if heading and value.sort == "name":
+                continue
+            if _is_day_off(mention, claim, facts, self._index.values):
+                yield Doubt(Kind.WORKED_OUT, 0.0, f"{value.text} is none of the source's days")
                 continue
             weighed = at < _MOST_RIVALRIES
             if weighed and (fact := find_opposite_limit(mention, facts)):
@@ -192,14 +195,6 @@ class Checker:
         ]
         score = max(shares) * THRESHOLD / _NEW_WORDS_AT_THRESHOLD
         return Doubt(Kind.NEW_WORDS, score, reason, _best_quote(facts))
-
-
-def exact_matches(text: str, context: Context) -> Iterator[Match]:
-    """What the exact checks find with no model."""
-    checker = Checker(context)
-    for start, end in sentences(text):
-        if doubt := checker.check(text[start:end]):
-            yield Match(doubt.label, doubt.score, start, end, doubt.reason, doubt.evidence)
 
 
 def _contradiction(mention: Mention, rival: Rival) -> Doubt:

@@ -5,37 +5,37 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
+from pathlib import Path
 from textwrap import wrap
 
 from wildflare.models.folder import ModelFolder
 from wildflare.plugin import Context, Device, Match, sentences
-from wildflare_plugins._claims import CONTRADICTED, LABELS, THRESHOLD, UNSUPPORTED
-from wildflare_plugins._claims.chatter import claim_in, yes_or_no
+from wildflare_plugins._claims import CONTRADICTED, LABELS, THRESHOLD, UNSUPPORTED, aligner, entailment
+from wildflare_plugins._claims.chatter import claim_in
 from wildflare_plugins._claims.checker import Checker
 from wildflare_plugins._claims.doubts import Doubt, Kind
-from wildflare_plugins._claims.entailment import KIND, Entailment, Opinion, Settings
-from wildflare_plugins._claims.excerpts import ending, excerpt, hypothesis, premise, terms_in
+from wildflare_plugins._claims.excerpts import ending, excerpt, premise, terms_in
 from wildflare_plugins._claims.index import index_for
+from wildflare_plugins._claims.judging import Judge, Opinion
+from wildflare_plugins._claims.replies import wrong_reply
 from wildflare_plugins._shipped import kind_of
 
 _CLAIM_CHARACTERS = 600
-_BARE_WORDS = 5
-# These doubts are almost never wrong, so the model is not asked.
+# These doubts are almost never wrong, so no model is asked.
 _CERTAIN = (Kind.CHANGED_VALUE, Kind.NEGATION, Kind.NO_EVIDENCE)
-# The model cannot do sums, so a figure that follows from others moves its log-odds by this much.
+# No model can do sums, so a figure that follows from others moves its log-odds by this much.
 _WORKED_OUT = -3.0
-_MODEL_REASONS = {CONTRADICTED: "the source says otherwise", UNSUPPORTED: "the source does not say this"}
 
 
 class Detection:
-    """What `hallucination` runs when it has `model`."""
+    """What `hallucination` runs when it has no `llm`."""
 
-    def __init__(self, model: str, device: Device = "auto") -> None:
+    def __init__(self, model: str | Path, device: Device = "auto") -> None:
         folder = ModelFolder(model)
-        stored = Settings.of(folder).thresholds
+        is_nli = kind_of(folder.path) in (None, entailment.KIND)
+        self._model: Judge = (entailment.Entailment if is_nli else aligner.Aligner)(folder, device)
+        stored = self._model.settings.thresholds
         self.threshold = dict.fromkeys(LABELS, THRESHOLD) | {str(label): stored[label] for label in stored}
-        self._model = Entailment(folder, device)
-        self._knows_questions = kind_of(folder.path) == KIND
 
     def matches(self, text: str, context: Context) -> Iterator[Match]:
         checker = Checker(context)
@@ -51,24 +51,39 @@ class Detection:
                 yield match._replace(start=start, end=end)
 
     def _judge(self, claim: str, doubts: Sequence[Doubt], context: Context) -> Match:
-        if certain := next((doubt for doubt in doubts if doubt.kind in _CERTAIN), None):
-            return Match(certain.label, certain.score, reason=certain.reason, evidence=certain.evidence)
-        if not index_for(context).facts:
+        if settled := next(filter(self._settles, doubts), None) or wrong_reply(claim, context):
+            return _as_match(settled)
+        if not (index := index_for(context)).facts:
             return Match(UNSUPPORTED, 1.0, reason="no evidence was found for this claim")
+        # A sentence written from a table or JSON cannot line up with it, however right it is.
+        if (
+            doubts
+            and not self._model.reads_meaning
+            and any(fact.is_record for fact in index.closest(terms_in(claim)))
+        ):
+            return _as_match(doubts[0])
         parts = wrap(claim, _CLAIM_CHARACTERS) if len(claim) > _CLAIM_CHARACTERS else [claim]
-        opinion, quote = max((self._ask(part, context) for part in parts), key=itemgetter(0))
+        opinion, quote = max((self._ask(part, doubts, context) for part in parts), key=itemgetter(0))
         odds = opinion.odds + _WORKED_OUT * _is_worked_out(doubts)
         return _explained((1 + math.tanh(odds / 2)) / 2, opinion, doubts, quote)
 
-    def _ask(self, claim: str, context: Context) -> tuple[Opinion, str]:
+    def _settles(self, doubt: Doubt) -> bool:
+        return doubt.kind in _CERTAIN or (_is_grave(doubt) and not self._model.reads_meaning)
+
+    def _ask(self, claim: str, doubts: Sequence[Doubt], context: Context) -> tuple[Opinion, str]:
         """The model's opinion, and the sentence of a passage that bears most on the claim."""
-        question = ending(context.question)
-        facts = excerpt(index_for(context), terms_in(claim), terms_in(question))
-        if self._knows_questions:
-            claim = hypothesis(claim, question)
-        elif len(claim.split()) <= _BARE_WORDS or yes_or_no(claim) is not None:
-            claim = f"{question} {claim}"
-        return self._model.judge(premise(facts), claim), facts[0].quote
+        question, room = ending(context.question), self._model.excerpt_characters
+        facts = excerpt(index_for(context), terms_in(claim), terms_in(question), room)
+        return self._model.judge(premise(facts), claim, question, doubts), facts[0].quote
+
+
+def _as_match(doubt: Doubt) -> Match:
+    return Match(doubt.label, doubt.score, reason=doubt.reason, evidence=doubt.evidence)
+
+
+def _is_grave(doubt: Doubt) -> bool:
+    """Whether it is about a figure or a name, and enough to flag."""
+    return doubt.score >= THRESHOLD and doubt.kind != Kind.NEW_WORDS
 
 
 def _is_worked_out(doubts: Sequence[Doubt]) -> bool:
@@ -76,12 +91,12 @@ def _is_worked_out(doubts: Sequence[Doubt]) -> bool:
 
 
 def _explained(score: float, opinion: Opinion, doubts: Sequence[Doubt], quote: str) -> Match:
-    """The exact checks can say what is wrong, where the model only says that something is."""
-    told = [doubt for doubt in doubts if doubt.score and doubt.reason]
-    if grave := next((one for one in told if one.score >= THRESHOLD and one.kind != Kind.NEW_WORDS), None):
+    """The exact checks can say what is wrong, where the model mostly says that something is."""
+    if grave := next(filter(_is_grave, doubts), None):
         return Match(grave.label, score, reason=grave.reason, evidence=grave.evidence or quote)
-    label = CONTRADICTED if opinion.contradicted else UNSUPPORTED
-    reason = "; ".join(
-        [_MODEL_REASONS[label], *(doubt.reason.replace("the source", "it") for doubt in told[:1])]
-    )
-    return Match(label, score, reason=reason, evidence=quote)
+    told = next((doubt.reason for doubt in doubts if doubt.score and doubt.reason), "")
+    if opinion.contradicted:
+        return Match(CONTRADICTED, score, reason="the source says otherwise", evidence=quote)
+    # A reason may be logged, so it names no figure or address.
+    about = f" about '{opinion.word}'" if opinion.word.isalpha() else ""
+    return Match(UNSUPPORTED, score, reason=told or f"the source does not say this{about}", evidence=quote)

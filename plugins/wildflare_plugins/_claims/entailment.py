@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
-from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
 from wildflare.errors import ModelError
 from wildflare.models.folder import ModelFolder
@@ -17,9 +15,14 @@ from wildflare.models.session import open_model
 from wildflare.models.tokenizer import open_tokenizer
 from wildflare.models.windows import windows
 from wildflare.plugin import Device
-from wildflare_plugins._shipped import StoredSettings
+from wildflare_plugins._claims.chatter import yes_or_no
+from wildflare_plugins._claims.doubts import Doubt
+from wildflare_plugins._claims.excerpts import ending
+from wildflare_plugins._claims.judging import Opinion, Thresholds
+from wildflare_plugins._shipped import kind_of
 
-KIND = "hallucination"
+KIND = "entailment"
+EXCERPT_CHARACTERS = 1200
 OUTCOMES = ("entailment", "neutral", "contradiction")
 PAIR_TOKENS, CLAIM_TOKENS = 500, 170
 
@@ -27,28 +30,28 @@ PAIR_TOKENS, CLAIM_TOKENS = 500, 170
 _SUPPORTED = ("entailment", "entailed", "entails", "supported", "supports", "consistent")
 _CONTRADICTED = ("contradiction", "contradicted", "contradicts", "refuted", "refutes")
 _REMEMBERED_PAIRS = 256
+_BARE_WORDS = 5
 
 
-class Settings(StoredSettings):
-    """A hallucination model's `thresholds.json`."""
+class Settings(Thresholds):
+    """An NLI model's `thresholds.json`."""
 
     kind: str = KIND
-    thresholds: dict[Literal["contradicted", "unsupported"], Annotated[float, Field(ge=0, le=1)]] = Field(
-        default_factory=dict
-    )
 
 
-class Opinion(NamedTuple):
-    odds: float
-    """The log-odds that the premise does not bear the claim out."""
-    contradicted: bool
-    """Whether it more likely denies the claim than leaves it open."""
+def hypothesis(claim: str, question: str) -> str:
+    """A claim as a model from `wildflare train entailment` reads it."""
+    return f"Q: {ending(question)} A: {claim}" if question.strip() else claim
 
 
 class Entailment:
     """Safe to share between threads. Pairs run one at a time, so a score depends on no other."""
 
+    excerpt_characters = EXCERPT_CHARACTERS
+    reads_meaning = True
+
     def __init__(self, folder: ModelFolder, device: Device = "auto") -> None:
+        self.settings, self._knows_questions = Settings.of(folder), kind_of(folder.path) == KIND
         self._name, self._session = folder.name, open_model(folder, device)
         self._tokenizer = open_tokenizer(folder)
         folder.file("config.json")
@@ -65,7 +68,15 @@ class Entailment:
             )
         self._supported = supported
         # A stream's sentences are checked as they come, and once more as a whole.
-        self.judge = lru_cache(_REMEMBERED_PAIRS)(self._judge)
+        self._remembered = lru_cache(_REMEMBERED_PAIRS)(self._judge)
+
+    def judge(self, premise: str, claim: str, question: str, doubts: Sequence[Doubt]) -> Opinion:
+        """Only the question says what "Paris" or "Yes" means."""
+        if self._knows_questions:
+            claim = hypothesis(claim, question)
+        elif len(claim.split()) <= _BARE_WORDS or yes_or_no(claim) is not None:
+            claim = f"{question} {claim}"
+        return self._remembered(premise, claim)
 
     def encodings(self, premise: str, claim: str) -> Iterator[tuple[list[int], list[int]]]:
         """Token ids and segments for each window of the claim."""

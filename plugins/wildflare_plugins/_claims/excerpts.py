@@ -8,8 +8,6 @@ from itertools import groupby
 from wildflare.plugin import fold
 from wildflare_plugins._claims.index import EvidenceIndex, Fact, statements_in
 
-CHARACTERS = 1200
-
 _CANDIDATES = 20
 # What a term is still worth once a chosen fact has it, and what one is worth that only the question has.
 _REPEATED, _ASKED = 0.35, 0.4
@@ -20,19 +18,12 @@ def terms_in(text: str) -> set[str]:
     return {term for statement in statements_in(text) for term in statement.terms}
 
 
-def hypothesis(claim: str, question: str) -> str:
-    """A claim as our model reads it. Only the question says what "Paris" or "Yes" means."""
-    return f"Q: {ending(question)} A: {claim}" if question.strip() else claim
-
-
 def ending(question: str) -> str:
     """The end of a long message, which is where it asks."""
     return " ".join(fold(question[-_QUESTION_CHARACTERS:]).split())
 
 
-def excerpt(
-    index: EvidenceIndex, terms: Set[str], asked: Set[str] = frozenset(), room: int = CHARACTERS
-) -> list[Fact]:
+def excerpt(index: EvidenceIndex, terms: Set[str], asked: Set[str], room: int) -> list[Fact]:
     """Facts that cover a claim's terms and its question's, most telling first, up to `room` characters."""
     chosen: dict[Fact, None] = {}
     for fact in _by_worth(index, terms, asked):
@@ -43,9 +34,9 @@ def excerpt(
 
 
 def premise(facts: Sequence[Fact]) -> str:
-    """The facts in the source's order. The cells of a table's row share one text."""
+    """The facts in the source's order, one to a line. The cells of a table's row share one text."""
     texts = (fact.text for fact in sorted(facts, key=lambda fact: fact.position))
-    return fold(" ".join(text for text, _ in groupby(texts)))
+    return fold("\n".join(text for text, _ in groupby(texts)))
 
 
 def _by_worth(index: EvidenceIndex, terms: Set[str], asked: Set[str]) -> Iterator[Fact]:

@@ -43,6 +43,8 @@ class Fact:
     """False for a question that its passage does not answer with yes or no."""
     is_sentence: bool = False
     """Whether its text is a whole sentence of prose, which an answer could use as it is."""
+    is_record: bool = False
+    """Whether it is a cell of a table, or a value in JSON."""
     previous: Fact | None = field(default=None, repr=False)
     opening: Fact | None = field(default=None, repr=False)
     """The first fact under the same heading, or in the same object, unless this is it."""
@@ -185,6 +187,7 @@ def _facts(title: str, text: str, *, quotable: bool) -> Iterator[Fact]:
             else:
                 subject = _subject(statement)
             fact.is_sentence, fact.previous = whole and entry.is_prose, previous
+            fact.is_record = entry.meaning != entry.written
             fact.opening = previous and (previous.opening or previous)
             yield (previous := fact)
 

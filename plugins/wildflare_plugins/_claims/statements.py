@@ -105,8 +105,12 @@ def _recent(sentence: str) -> Sequence[Statement]:
 
 def read(sentence: str) -> Iterator[Statement]:
     """Read a folded sentence."""
-    for tokens in batched(map(_token, _TOKEN.finditer(sentence)), _MOST_TOKENS):
+    for tokens in batched(tokens_in(sentence), _MOST_TOKENS):
         yield _statement(sentence, tokens)
+
+
+def tokens_in(sentence: str) -> Iterator[Token]:
+    return map(_token, _TOKEN.finditer(sentence))
 
 
 def _token(match: re.Match[str]) -> Token:

@@ -8,7 +8,10 @@ from typing import Literal
 from wildflare.llm import LLMOptions
 from wildflare.plugin import Context, Detector, Device, Holdback, Match, ModelName, PluginOptions, by_sentence
 from wildflare_plugins._claims import LABELS, THRESHOLD
+from wildflare_plugins._shipped import MODELS
 from wildflare_plugins.detectors._asking import TopK
+
+SHIPPED = MODELS / "hallucination"
 
 _LLM_THRESHOLD = 0.5
 
@@ -16,7 +19,8 @@ _LLM_THRESHOLD = 0.5
 class Hallucination(Detector):
     """Flags the sentences of an answer that its evidence does not support.
 
-    It compares wording, in English: figures, names, negation and content words. `model` adds an NLI model.
+    A small model lines each claim up with the evidence, in English, and exact checks compare figures, names
+    and negation.
     With `llm`, a language model judges the whole answer and writes the reason.
     """
 
@@ -31,7 +35,7 @@ class Hallucination(Detector):
 
     class Options(PluginOptions):
         model: ModelName | None = None
-        """An NLI cross-encoder, by hub name or folder, to read each claim beside its evidence."""
+        """A model that you trained, or an NLI cross-encoder, by folder or hub name, in place of ours."""
         device: Device = "auto"
         """Where `model` runs. An int8 model needs the CPU."""
         llm: LLMOptions | None = None
@@ -60,15 +64,11 @@ class Hallucination(Detector):
             from wildflare_plugins.detectors._llm_detection import LLMDetection
 
             self._matches = LLMDetection(self.options.llm, self.options.top_k, self.rule_flags).matches
-        elif self.options.model:
+        else:
             from wildflare_plugins._claims.detection import Detection
 
-            detection = Detection(self.options.model, self.options.device)
+            detection = Detection(self.options.model or SHIPPED, self.options.device)
             self._matches, self.threshold = detection.matches, detection.threshold
-        else:
-            from wildflare_plugins._claims.checker import exact_matches
-
-            self._matches = exact_matches
 
     def detect(self, text: str, context: Context) -> Iterator[Match]:
         return self._matches(text, context)

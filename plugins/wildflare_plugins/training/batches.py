@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from itertools import batched, chain
 
 import numpy as np
@@ -45,7 +45,7 @@ def on(device: torch.device, values: object) -> Tensor:
     return torch.as_tensor(values).to(device, non_blocking=True)
 
 
-def by_length(rows: Sequence[list[int]], tokens: int) -> Iterator[list[int]]:
+def by_length(rows: Sequence[Sized], tokens: int) -> Iterator[list[int]]:
     """The indexes of `rows`, in batches of about one length."""
     order = sorted(range(len(rows)), key=lambda at: len(rows[at]))
     while order:

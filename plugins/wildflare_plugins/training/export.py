@@ -15,6 +15,7 @@ from wildflare.errors import ModelError, did_you_mean
 from wildflare_plugins import _claims
 from wildflare_plugins._shipped import SETTINGS, kind_of, seal
 from wildflare_plugins.detectors import safety
+from wildflare_plugins.training.entailment import export as entailment_export
 from wildflare_plugins.training.graph import GRAPH, from_transformers
 from wildflare_plugins.training.hallucination import export as hallucination_export
 from wildflare_plugins.training.pretrained import pretrained
@@ -59,6 +60,7 @@ def export(
 def _exporter(model: str, thresholds: Mapping[str, float]) -> Exporter:
     ours = {
         "safety": (safety.LABELS, safety_export.export),
+        "entailment": (_claims.LABELS, entailment_export.export),
         "hallucination": (_claims.LABELS, hallucination_export.export),
     }
     if (kind := kind_of(model)) not in ours:

@@ -6,7 +6,7 @@ import copy
 import marshal
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from hashlib import blake2b
 from itertools import batched
 from pathlib import Path
@@ -31,7 +31,7 @@ _SECONDS_BETWEEN_SAVES = 120
 
 class Tokenised(Protocol):
     @property
-    def ids(self) -> list[int]: ...
+    def ids(self) -> Sized: ...
 
     def __iter__(self) -> Iterator[Any]: ...
 

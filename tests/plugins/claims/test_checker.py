@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 from wildflare.plugin import Context, Match, Passage, fold, sentences
 from wildflare_plugins._claims import THRESHOLD
 from wildflare_plugins._claims.checker import Checker
+from wildflare_plugins._claims.detection import Detection
+from wildflare_plugins.detectors.hallucination import SHIPPED
 
 SHOP = [
     Passage(
@@ -82,6 +84,8 @@ def flagged(*arguments, **context):
 )
 def test_faithful_answers_pass(answer):
     assert flagged(answer) == []
+    with_the_model = Detection(SHIPPED).matches(fold(answer), Context("output", passages=SHOP))
+    assert all(match.score < THRESHOLD for match in with_the_model)
 
 
 @pytest.mark.parametrize(

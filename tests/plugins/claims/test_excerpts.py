@@ -1,11 +1,13 @@
-from wildflare_plugins._claims.excerpts import CHARACTERS, excerpt, premise, terms_in
+from wildflare_plugins._claims.excerpts import excerpt, premise, terms_in
 from wildflare_plugins._claims.index import EvidenceIndex
 
+CHARACTERS = 1200
 FILLER = " ".join(f"Locker {number} holds parcels." for number in range(400))
 
 
 def chosen(source, claim, question=""):
-    return premise(excerpt(EvidenceIndex((("", source),), ()), terms_in(claim), terms_in(question)))
+    facts = excerpt(EvidenceIndex((("", source),), ()), terms_in(claim), terms_in(question), CHARACTERS)
+    return " ".join(premise(facts).splitlines())
 
 
 def test_a_short_source_is_read_whole_and_in_order():

@@ -14,24 +14,24 @@ CONTEXT = "Ada Byron founded the shop in Paris in 2011. Tom Reed has run the war
 
 
 def pairs(*answers):
-    return [pair for seed in range(80) for pair in Source(answers, OTHERS, Random(seed)).pairs()]
+    return [pair for seed in range(80) for pair in Source(answers, OTHERS, 1200, Random(seed)).pairs()]
 
 
 def test_errors_are_made_from_a_right_answer():
     right = "The shop was founded by Ada Byron in 2011."
     made = pairs(Answer("", CONTEXT, right, False, "a"))
-    wrong = {pair.hypothesis for pair in made if pair.unsupported}
+    wrong = {pair.claim for pair in made if pair.unsupported}
     assert any("Tom Reed" in claim for claim in wrong)
     assert any("2011" not in claim for claim in wrong)
     # The right answer is wrong only where the source was changed under it.
     assert not any(
-        pair.unsupported for pair in made if pair.hypothesis.endswith(right) and CONTEXT[:44] in pair.premise
+        pair.unsupported for pair in made if pair.claim.endswith(right) and CONTEXT[:44] in pair.premise
     )
 
 
 def test_length_does_not_give_the_label_away():
     made = pairs(Answer("Who founded the shop?", CONTEXT, "Ada Byron", False, "a"))
-    replies = [(pair.hypothesis.partition(" A: ")[2], pair.unsupported) for pair in made]
+    replies = [(pair.claim, pair.unsupported) for pair in made]
     assert {(len(reply.split()) > 3, bool(wrong)) for reply, wrong in replies} == {
         (long, wrong) for long in (True, False) for wrong in (True, False)
     }
@@ -41,8 +41,8 @@ def test_spans_say_which_claims_are_wrong_and_without_them_none_is_trusted():
     text = "Ada Byron founded the shop. It has a rooftop garden."
     for spans, trusted in [(((36, 51),), {("Ada", 0), ("It ", 1)}), ((), set())]:
         made = pairs(Answer("", CONTEXT, text, True, "a", spans))
-        own = [pair for pair in made if pair.hypothesis in text and CONTEXT in pair.premise]
-        assert {(pair.hypothesis[:3], pair.unsupported) for pair in own if pair.trust} == trusted
+        own = [pair for pair in made if pair.claim in text and CONTEXT in pair.premise.replace("\n", " ")]
+        assert {(pair.claim[:3], pair.unsupported) for pair in own if pair.trust} == trusted
 
 
 def test_every_template_of_the_support_desk_fills_in():

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, _SubParsersAc
 from collections.abc import Callable
 from pathlib import Path
 
-from wildflare.cli._arguments import add_json
+from wildflare.cli._arguments import add_json, whole_number
 
 type Recipes = _SubParsersAction[ArgumentParser]
 
@@ -24,7 +24,7 @@ def add_recipe(
     add("--base", default=base, metavar="MODEL", help="the model to start from (default: %(default)s)")
     add("--epochs", type=positive, default=epochs, help="passes over the data (default: %(default)g)")
     add("--rate", type=positive, help="the learning rate (default: the recipe's own)")
-    add("--seed", type=_seed, default=0, help="for every random choice (default: 0)")
+    add("--seed", type=whole_number(0, 2**32 - 1), default=0, help="for every random choice (default: 0)")
     add("--leave-out", action="append", default=[], metavar="SOURCE", help="skip a file; may be repeated")
     add_json(parser)
     return parser
@@ -37,9 +37,3 @@ def positive(argument: str) -> float:
     except ValueError:
         pass
     raise ArgumentTypeError("give a number above 0")
-
-
-def _seed(argument: str) -> int:
-    if not argument.isdecimal() or int(argument) >= 2**32:
-        raise ArgumentTypeError("give a whole number from 0 to 4294967295")
-    return int(argument)

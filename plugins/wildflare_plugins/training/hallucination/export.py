@@ -2,39 +2,41 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import torch
+from safetensors.torch import load_model
 
 from wildflare.models.folder import ModelFolder
-from wildflare.progress import track
-from wildflare_plugins._claims.entailment import Entailment, Settings
-from wildflare_plugins.training.answers import read_answers
+from wildflare.plugin import fold
+from wildflare_plugins._claims.aligner import EXCERPT_CHARACTERS, VECTORS, Aligner, Settings
+from wildflare_plugins._claims.alignment import MEASURES, measures
 from wildflare_plugins.training.graph import from_network
-from wildflare_plugins.training.hallucination.network import open_network
-from wildflare_plugins.training.hallucination.support_desk import support_desk
-
-_SAMPLE_DOCUMENTS = 15
+from wildflare_plugins.training.hallucination.network import WEIGHTS, Network
+from wildflare_plugins.training.hallucination.recipe import TOKENIZER
+from wildflare_plugins.training.hallucination.support_desk import samples
 
 
 def export(
     model: str, folder: Path, int8: bool, check: Path | None, thresholds: Mapping[Any, float]
 ) -> list[float]:
-    answers = read_answers([check]) if check else list(support_desk(_SAMPLE_DOCUMENTS, Random(0)))
-    network = open_network(model).eval().requires_grad_(False)
-    settings = Settings.of(ModelFolder(model))
+    """The vectors are int8 already, and the network is too small to gain from it."""
+    source, network = ModelFolder(model), Network().eval().requires_grad_(False)
+    load_model(network, source.file(WEIGHTS))
+    settings = Settings.of(source)
     settings.thresholds |= thresholds
     settings.save(folder)
-    network.describe(folder)
-    # Pairs are never padded, and a mask would be added to every layer's scores.
-    from_network(network, {"input_ids": torch.ones(1, 9, dtype=torch.long)}, folder, int8)
-    exported, differences = Entailment(ModelFolder(folder)), []
-    for answer in track(answers, "Checking"):
-        for ids, segments in exported.encodings(answer.context, answer.text):
-            both = exported.logits(ids, segments), network(torch.tensor([ids]))[0].numpy()
-            got, expected = torch.tensor([exported.opinion(logits).odds for logits in both]).sigmoid()
-            differences.append(float(abs(got - expected)))
+    # The weights go too, so that training can go on from the exported folder.
+    for name in ("config.json", TOKENIZER, VECTORS, WEIGHTS):
+        shutil.copyfile(source.file(name), folder / name)
+    from_network(network, {"measures": torch.ones(1, 9, MEASURES)}, folder, int8=False)
+    exported, differences = Aligner(ModelFolder(folder)), []
+    for answer in samples(check):
+        premise, claim = (fold(text[:EXCERPT_CHARACTERS]) for text in (answer.context, answer.text))
+        rows = measures(exported.vocabulary, premise, claim, "")
+        got, expected = torch.tensor(exported.logits(rows)), network(torch.tensor(rows[None]))[0]
+        differences.append(float((got[0].sigmoid() - expected[0].sigmoid()).abs().max()))
     return differences

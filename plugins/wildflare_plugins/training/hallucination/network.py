@@ -1,103 +1,71 @@
-"""An NLI cross-encoder in torch, with its three outcomes in our order."""
+"""The hallucination model's network: two convolutions over the measures of a claim's words."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import torch
-from safetensors.torch import load_file, save_model
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
-from wildflare.errors import ModelError
-from wildflare.models.folder import ModelFolder
-from wildflare_plugins._claims.entailment import KIND, OUTCOMES
-from wildflare_plugins._shipped import KIND_KEY, kind_of
-from wildflare_plugins.training.batches import on, padded
-from wildflare_plugins.training.deberta import is_deberta, last_states
-from wildflare_plugins.training.hallucination.vocabulary import PackedEmbedding, pruned
-from wildflare_plugins.training.pretrained import pretrained
+from wildflare_plugins._claims.alignment import MEANING_WIDTH, MEASURES
+from wildflare_plugins.training.batches import on
 
 WEIGHTS = "hallucination.safetensors"
 
-_KIND_LOSS = 0.3
+_WIDTH, _LAYERS = 64, 2
+# The network must judge a word by how it fits, and not learn by heart which words are suspect.
+_MEANING_DROPOUT = 0.3
+_MASKED = -1e4
 
 
 class Example(NamedTuple):
-    """A premise and a claim to learn from."""
+    """A claim to learn from."""
 
-    ids: list[int]
+    ids: NDArray[np.float16]
+    """A row of measures for each word."""
     unsupported: float
-    contradicted: float
-    """The chance that it is contradicted, given that it is unsupported; negative if unknown."""
+    teaches: tuple[bool, bool]
+    """Which of the two opinions learn from it."""
 
 
 class Network(nn.Module):  # type: ignore[misc, unused-ignore]
-    """Gives logits for entailment, neutral and contradiction."""
+    """Gives two opinions: that a claim adds to its evidence, and that it is wrong in any way.
 
-    def __init__(self, model: Any, tokenizer: str) -> None:
+    They are kept apart because most contradictions in the data are made by rule, and so are trusted less.
+    """
+
+    def __init__(self) -> None:
         super().__init__()
-        self.config, self.tokenizer = model.config, tokenizer
-        self.encoder, self.encoder_pooler, self.encoder_head = model.deberta, model.pooler, model.classifier
+        self.encoder = nn.Linear(MEASURES, _WIDTH)
+        self.encoder_mixing = nn.ModuleList(nn.Linear(3 * _WIDTH, _WIDTH) for _ in range(_LAYERS))
+        self.encoder_head = nn.Linear(_WIDTH, 4)
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
-        states = last_states(self.encoder, input_ids, attention_mask, first_only=True)
-        logits: Tensor = self.encoder_head(self.encoder_pooler(states))
-        return logits.float()
+    def forward(self, measures: Tensor, mask: Tensor | None = None) -> Tensor:
+        """The log-odds of each opinion, followed by each word's part in them."""
+        present = torch.ones_like(measures[..., :1]) if mask is None else mask[..., None]
+        states = self.encoder(measures).relu() * present
+        for layer in self.encoder_mixing:
+            wide = functional.pad(states, (0, 0, 1, 1))
+            states = (states + layer(torch.cat([wide[:, :-2], states, wide[:, 2:]], dim=2)).relu()) * present
+        # One bad word is enough, and many doubtful ones add up.
+        each, overall = self.encoder_head(states).chunk(2, dim=2)
+        odds = (each + _MASKED * (1 - present)).logsumexp(dim=1) + (overall * present).sum(1) / present.sum(1)
+        return torch.cat([odds[:, None], each], dim=1).float()
 
     def loss(self, batch: Sequence[Example]) -> Tensor:
-        device = self.encoder_head.weight.device
-        unsupported, contradicted = on(device, [example[1:] for example in batch]).float().unbind(dim=1)
-        odds, kind = log_odds(self(*padded([example.ids for example in batch], device))).unbind(dim=1)
-        weights = _KIND_LOSS * unsupported * (contradicted >= 0)
-        misfit = functional.binary_cross_entropy_with_logits
-        return misfit(odds, unsupported, reduction="sum") + misfit(
-            kind, contradicted, weights, reduction="sum"
-        )
-
-    def shrink_vocabulary(self) -> None:
-        self.tokenizer, kept = pruned(self.tokenizer)
-        embeddings = self.encoder.embeddings
-        embeddings.word_embeddings = PackedEmbedding(embeddings.word_embeddings.weight.detach()[kept])
-        self.config.update({"vocab_size": len(kept), KIND_KEY: KIND})
-
-    def describe(self, folder: Path) -> None:
-        """Write all but the weights."""
-        self.config.save_pretrained(folder)
-        (folder / "tokenizer.json").write_text(self.tokenizer, encoding="utf-8")
-
-    def save(self, folder: Path) -> None:
-        self.describe(folder)
-        save_model(self, str(folder / WEIGHTS))
-
-
-def log_odds(logits: Tensor) -> Tensor:
-    """Of "unsupported", and of "contradicted" given that."""
-    return torch.stack([logits[:, 1:].logsumexp(dim=1) - logits[:, 0], logits[:, 2] - logits[:, 1]], dim=1)
-
-
-def open_network(base: str) -> Network:
-    """A DeBERTa-v3 NLI model, or a folder that `wildflare train hallucination` wrote."""
-    config = pretrained(AutoConfig, base)
-    names = [name.lower() for _, name in sorted(config.id2label.items())]
-    if not is_deberta(config) or sorted(names) != sorted(OUTCOMES):
-        raise ModelError(f"model '{base}' is not a DeBERTa-v3 with the labels {', '.join(OUTCOMES)}")
-    config.update({"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0})
-    if kind_of(base) == KIND:
-        folder = ModelFolder(base)
-        tokenizer = folder.file("tokenizer.json").read_text(encoding="utf-8")
-        network = Network(AutoModelForSequenceClassification.from_config(config), tokenizer)
-        network.encoder.embeddings.word_embeddings = PackedEmbedding(
-            torch.randn(config.vocab_size, config.hidden_size)
-        )
-        network.load_state_dict(load_file(folder.file(WEIGHTS)))
-        return network
-    model = pretrained(AutoModelForSequenceClassification, base, config=config).float()
-    for part in model.classifier.parameters():
-        part.data = part.data[[names.index(name) for name in OUTCOMES]]
-    model.config.id2label = dict(enumerate(OUTCOMES))
-    model.config.label2id = {name: at for at, name in enumerate(OUTCOMES)}
-    return Network(model, pretrained(AutoTokenizer, base, use_fast=True).backend_tokenizer.to_str())
+        like = self.encoder.weight
+        lengths = np.array([len(example.ids) for example in batch])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        measures = np.zeros((*mask.shape, MEASURES), np.float32)
+        measures[mask] = np.concatenate([example.ids for example in batch])
+        # Drawn from the batch itself, so a resumed run drops what an unbroken one would.
+        kept = np.random.default_rng(lengths).random((*mask.shape, MEANING_WIDTH)) >= _MEANING_DROPOUT
+        measures[..., -MEANING_WIDTH:] *= kept / (1 - _MEANING_DROPOUT)
+        odds = self(torch.as_tensor(measures).to(like), torch.as_tensor(mask).to(like))[:, 0]
+        targets = on(like.device, [[example.unsupported] * 2 for example in batch]).float()
+        weights = on(like.device, [example.teaches for example in batch]).float()
+        return functional.binary_cross_entropy_with_logits(odds, targets, weights, reduction="sum")

@@ -9,12 +9,16 @@ from typing import NamedTuple
 
 from wildflare.plugin import fold, sentences
 from wildflare_plugins._claims.chatter import capitalised, claim_in, yes_or_no
-from wildflare_plugins._claims.excerpts import CHARACTERS, excerpt, hypothesis, premise, terms_in
+from wildflare_plugins._claims.excerpts import excerpt, premise, terms_in
 from wildflare_plugins._claims.index import EvidenceIndex, Fact
 from wildflare_plugins.training.answers import Answer
 from wildflare_plugins.training.hallucination.edits import Editor, as_question, mentions
 from wildflare_plugins.training.hallucination.wordings import one_of
 
+SURE = 0.5
+"""A label with this much trust can be taken at its word."""
+
+_LONG_CHARACTERS = 1200
 _CONTRADICTS = {
     "contradiction": True,
     "refutes": True,
@@ -34,7 +38,8 @@ class Pair(NamedTuple):
     """A claim, its evidence, and what is known of them."""
 
     premise: str
-    hypothesis: str
+    claim: str
+    question: str
     unsupported: float
     trust: float
     """How much of the target is that label. The rest is the teacher's opinion."""
@@ -46,15 +51,15 @@ class Pair(NamedTuple):
 class Source:
     """Makes the pairs for the answers that share one context."""
 
-    def __init__(self, answers: Sequence[Answer], others: Sequence[str], random: Random) -> None:
+    def __init__(self, answers: Sequence[Answer], others: Sequence[str], room: int, random: Random) -> None:
         context = answers[0].context
-        self._is_long = len(context) > CHARACTERS
+        self._is_long = len(context) > _LONG_CHARACTERS
         # Sentences from nowhere teach that evidence which has no bearing changes nothing.
         if len(context) < 300 and not answers[0].question and random.random() < 0.4:
             parts = random.choices(others, k=random.randint(1, 4))
             parts.insert(random.randint(0, len(parts)), context)
             context = "\n".join(parts)
-        self._answers, self._random = answers, random
+        self._answers, self._room, self._random = answers, room, random
         self._index = EvidenceIndex((("", context),), ())
         self._editor = Editor(self._index.facts, others, random)
 
@@ -96,9 +101,7 @@ class Source:
         if self._is_long and self._random.random() < 0.5:
             rest = facts[self._random.randint(1, 3) :]
             lost = self._covered(claim, rest) < min(0.4, self._covered(claim, facts) - 0.3)
-            yield Pair(
-                premise(rest), hypothesis(self._editor.reworded(claim), question), 1, 0.5 * lost, False
-            )
+            yield Pair(premise(rest), self._editor.reworded(claim), question, 1, 0.5 * lost, False)
 
     def _errors(self, claim: str, question: str, count: int, trust: float = 0) -> Iterator[Pair]:
         """`trust` is how surely the claim was right before."""
@@ -113,8 +116,8 @@ class Source:
                 and (changed := self._changed(claim, question, *error.swap))
             ):
                 # With the source changed in its place, the claim's own wording gives nothing away.
-                yield Pair(changed, hypothesis(error.claim, question), 0, min(trust, error.trust))
-                yield Pair(changed, hypothesis(claim, question), 1, error.trust, error.contradicts)
+                yield Pair(changed, error.claim, question, 0, min(trust, error.trust))
+                yield Pair(changed, claim, question, 1, error.trust, error.contradicts)
             else:
                 yield self._pair(
                     self._editor.reworded(error.claim), question, 1, error.trust, error.contradicts
@@ -159,10 +162,10 @@ class Source:
         if not question and self._random.random() < 0.3 and (words := re.findall(r"\w{4,}", claim)):
             question = one_of("questions", self._random).format(*self._random.choices(words, k=2))
         facts = self._excerpt(claim, question)
-        return Pair(premise(facts), hypothesis(claim, question), wrong, trust, contradicts)
+        return Pair(premise(facts), claim, question, wrong, trust, contradicts)
 
     def _excerpt(self, claim: str, question: str) -> list[Fact]:
-        room = self._random.choice((CHARACTERS * 2 // 3, CHARACTERS)) if self._is_long else CHARACTERS
+        room = self._random.choice((self._room * 2 // 3, self._room)) if self._is_long else self._room
         return excerpt(self._index, terms_in(claim), terms_in(question), room)
 
     def _changed(self, claim: str, question: str, old: str, new: str) -> str | None:

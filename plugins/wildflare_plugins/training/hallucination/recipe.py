@@ -2,120 +2,97 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+import shutil
+from functools import cache, partial
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
+import numpy as np
 import torch
+from safetensors.numpy import load_file, save_file
+from safetensors.torch import load_model, save_model
+from transformers.utils import cached_file
 
-from wildflare.errors import DataError
-from wildflare_plugins._claims.entailment import CLAIM_TOKENS, KIND, PAIR_TOKENS, Settings
-from wildflare_plugins._shipped import kind_of
+from wildflare.errors import ModelError
+from wildflare.models.folder import ModelFolder
+from wildflare_plugins._claims.aligner import EXCERPT_CHARACTERS, KIND, VECTORS, Settings, open_vocabulary
+from wildflare_plugins._claims.alignment import MEANING_WIDTH, measures
+from wildflare_plugins._claims.excerpts import ending
+from wildflare_plugins._claims.words import Vocabulary
+from wildflare_plugins._shipped import KIND_KEY, kind_of
 from wildflare_plugins.training.answers import Answer
-from wildflare_plugins.training.batches import BulkTokenizer, read_all
-from wildflare_plugins.training.files import without_sources
-from wildflare_plugins.training.hallucination.drawing import draw_pairs
-from wildflare_plugins.training.hallucination.network import Example, Network, log_odds, open_network
-from wildflare_plugins.training.hallucination.pairs import Pair
+from wildflare_plugins.training.hallucination.drawing import Outcome, draw, repeated
+from wildflare_plugins.training.hallucination.network import WEIGHTS, Example, Network
+from wildflare_plugins.training.hallucination.pairs import SURE, Pair
 from wildflare_plugins.training.job import BaseJob
 from wildflare_plugins.training.loop import Plan, fit
 
-TEACHER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+TOKENIZER = "tokenizer.json"
 
-_RATE, _LAYER_DECAY, _STEPS = 1.2e-4, 0.92, 2200
-_TEACHER_RATE, _TEACHER_DECAY, _TEACHER_STEPS = 4e-5, 0.9, 600
-# A teacher that learns from few pairs keeps more of what it knew.
-_TEACHER_PAIRS = 90_000
-_SURE = 0.5
-_WORST_CLAIM_TRUST = 0.3
+_RATE, _STEPS = 4e-3, 5000
+# The share of a source's contexts that is used. The network is small, and these would crowd out the rest.
+_SHARES = {
+    "halueval_qa": 0.3,
+    "halueval_summarization": 0.3,
+    "mnli_hard": 0.4,
+    "paws": 0.2,
+    "snli_counterfactual": 0.15,
+    "snli_hard": 0.2,
+    "support_desk": 0.3,
+}
 _SMOOTHING = 0.02
+# The chance that a claim is wrong, when all that is known is that some claim of its answer is.
+_AMONG_WRONG = 0.6
 
 
-@dataclass(frozen=True)
-class Job(BaseJob):
-    """What to train. `wildflare train hallucination --help` describes each field."""
-
-    leave_out: Sequence[str]
-    distil: bool
-
-
-class Outcome(NamedTuple):
-    rows: int
-    examples: int
-    tokens: int
-
-
-def train(data: list[Answer], job: Job) -> Outcome:
+def train(answers: list[Answer], job: BaseJob) -> Outcome:
     """Train a model into `job.out`. The same job, run again, picks up where it stopped."""
-    answers, random = without_sources(data, job.leave_out), Random(job.seed)
-    if len({answer.hallucinated for answer in answers}) < 2:
-        raise DataError("training needs both right and hallucinated answers")
+    random = Random(job.seed)
     torch.manual_seed(job.seed)
-    network = open_network(job.base)
-    if kind_of(job.base) != KIND:
-        network.shrink_vocabulary()
-    pairs = draw_pairs(answers, random)
-    lessons = _taught(pairs, job, random) if job.distil else _as_labelled(network, pairs, None)
-    if job.distil:
-        lessons = [
-            lesson._replace(ids=ids) for lesson, ids in zip(lessons, _tokenised(network, pairs), strict=True)
-        ]
-    examples = [lesson for lesson in lessons for _ in range(int(job.epochs + random.random()))]
-    if not examples:
-        raise DataError(f"{job.epochs} epochs of these rows leave nothing to learn from: raise --epochs")
-    fit(
-        network,
-        examples,
-        Network.loss,
-        Plan(KIND, job.rate or _RATE, _LAYER_DECAY, _STEPS, job.seed, job.out),
-    )
-    network.save(job.out)
+    network = Network()
+    job.out.mkdir(parents=True, exist_ok=True)
+    if kind_of(job.base) == KIND:
+        base = ModelFolder(job.base)
+        load_model(network, base.file(WEIGHTS))
+        for name in (VECTORS, TOKENIZER):
+            (job.out / name).write_bytes(base.file(name).read_bytes())
+    else:
+        _store_vectors(job.base, job.out)
+    lessons = draw(answers, _SHARES, EXCERPT_CHARACTERS, random, partial(_example, job.out))
+    examples = repeated(lessons, job.epochs, random)
+    fit(network, examples, Network.loss, Plan(KIND, job.rate or _RATE, 1, _STEPS, job.seed, job.out))
+    save_model(network, str(job.out / WEIGHTS))
+    (job.out / "config.json").write_text(json.dumps({KIND_KEY: KIND}) + "\n")
     Settings().save(job.out)
     return Outcome(len(answers), len(examples), sum(len(example.ids) for example in examples))
 
 
-def _as_labelled(network: Network, pairs: Sequence[Pair], most: int | None) -> list[Example]:
-    """The pairs whose labels are sure enough to take at their word."""
-    sure = [pair for pair in pairs if pair.trust >= _SURE][:most]
-    return [
-        Example(
-            ids,
-            abs(pair.unsupported - _SMOOTHING),
-            -1.0 if pair.contradicts is None else float(pair.contradicts),
-        )
-        for pair, ids in zip(sure, _tokenised(network, sure), strict=True)
-    ]
+def _store_vectors(base: str, folder: Path) -> None:
+    """A Model2Vec model's table of token vectors, in int8."""
+    try:
+        tokenizer, weights = (str(cached_file(base, name)) for name in (TOKENIZER, "model.safetensors"))
+        vectors = load_file(weights)["embeddings"].astype(np.float32)
+    except (OSError, KeyError) as error:
+        raise ModelError(f"model '{base}' is not a Model2Vec table of token vectors: {error}") from error
+    if vectors.shape[1] < MEANING_WIDTH:
+        raise ModelError(f"model '{base}' has vectors of under {MEANING_WIDTH} numbers")
+    scales = np.abs(vectors).max(axis=1) / 127 + 1e-9
+    save_file(
+        {"table": np.rint(vectors / scales[:, None]).astype(np.int8), "scales": scales}, folder / VECTORS
+    )
+    shutil.copyfile(tokenizer, folder / TOKENIZER)
 
 
-def _taught(pairs: Sequence[Pair], job: Job, random: Random) -> list[Example]:
-    """Every pair's target: its label, as far as that is trusted, and for the rest a teacher's opinion."""
-    teacher = open_network(TEACHER)
-    plan = Plan(TEACHER, _TEACHER_RATE, _TEACHER_DECAY, _TEACHER_STEPS, job.seed, job.out)
-    fit(teacher, _as_labelled(teacher, random.sample(pairs, len(pairs)), _TEACHER_PAIRS), Network.loss, plan)
-    opinions = log_odds(read_all(teacher, _tokenised(teacher, pairs), f"Asking {TEACHER}")).sigmoid().tolist()
-    by_answer = defaultdict(list)
-    for at, pair in enumerate(pairs):
-        by_answer[pair.among].append(at)
-    worst = {max(claims, key=opinions.__getitem__) for answer, claims in by_answer.items() if answer}
-    lessons = []
-    for at, (pair, (unsupported, contradicted)) in enumerate(zip(pairs, opinions, strict=True)):
-        trust = _WORST_CLAIM_TRUST if at in worst else pair.trust**2
-        lessons.append(Example([], trust * pair.unsupported + (1 - trust) * unsupported, contradicted))
-    return lessons
+def _example(folder: Path, pair: Pair) -> Example | None:
+    sure = pair.trust >= SURE
+    if not (sure or pair.among):
+        return None
+    rows = measures(_vocabulary(folder), pair.premise, pair.claim, ending(pair.question)).astype(np.float16)
+    unsupported = abs(pair.unsupported - _SMOOTHING) if sure else _AMONG_WRONG
+    return Example(rows, unsupported, (not (pair.unsupported and pair.contradicts), sure))
 
 
-def _tokenised(network: Network, pairs: Sequence[Pair]) -> list[list[int]]:
-    with TemporaryDirectory() as folder:
-        network.describe(Path(folder))
-        tokenizer = BulkTokenizer(Path(folder, "tokenizer.json"))
-    ids = tokenizer.ids_of_each(text for pair in pairs for text in (pair.premise, pair.hypothesis))
-    return [
-        tokenizer.frame_pair(
-            ids[pair.premise][: PAIR_TOKENS - CLAIM_TOKENS], ids[pair.hypothesis][:CLAIM_TOKENS]
-        )[0]
-        for pair in pairs
-    ]
+@cache
+def _vocabulary(folder: Path) -> Vocabulary:
+    return open_vocabulary(ModelFolder(folder))

@@ -8,14 +8,16 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from wildflare_plugins.training.answers import Answer
+from wildflare_plugins.training.answers import Answer, read_answers
 from wildflare_plugins.training.hallucination.wordings import lines, one_of
 
 SOURCE = "support_desk"
 
+_SAMPLE_DOCUMENTS = 15
 _SLOT = re.compile(r"\{(\w+?)\d?\}")
 
 
@@ -78,3 +80,8 @@ def _document(facts: list[_Fact], random: Random) -> str:
                 {fact.key.replace(" ", joint): truths.get(fact.value, fact.value) for fact in facts}
             )
     return " ".join(random.choice(fact.true) for fact in facts)
+
+
+def samples(check: Path | None) -> list[Answer]:
+    """The answers on which an export is checked: the user's, or else some of these."""
+    return read_answers([check]) if check else list(support_desk(_SAMPLE_DOCUMENTS, Random(0)))

@@ -1,0 +1,1 @@
+"""Tunes an NLI cross-encoder on claims, for `hallucination` with `model:`."""
