@@ -15,7 +15,7 @@ def growth() -> str:
     rows = [
         [f"`{preset}`", *(_long_check(preset, size) for size in sizes)] for preset, sizes in _SIZES.items()
     ]
-    return page.table(["preset", "1 KB", "10 KB", "100 KB", "1 MB"], rows)
+    return page.table(["preset", "1 KB", "10 KB", "100 KB", "1 MB"], [[*row, "not run"][:5] for row in rows])
 
 
 def ways() -> str:
