@@ -15,7 +15,7 @@ from torch.nn import functional
 from wildflare.errors import DataError, ModelError
 from wildflare.models.folder import ModelFolder
 from wildflare.progress import track
-from wildflare_plugins.detectors.safety import SHIPPED, Settings
+from wildflare_plugins.detectors.safety import Settings
 from wildflare_plugins.training.batches import BulkTokenizer, by_length, on, padded, read_all
 from wildflare_plugins.training.deberta import last_states
 from wildflare_plugins.training.hardware import best_device
@@ -27,6 +27,7 @@ from wildflare_plugins.training.safety.mixing import Mixer, as_labelled
 from wildflare_plugins.training.safety.network import (
     TOKENIZER,
     Network,
+    base_named,
     is_ours,
     load_network,
     save_tokenizer,
@@ -51,7 +52,7 @@ class _Batch(NamedTuple):
 
 def train(data: list[Row], job: BaseJob) -> Outcome:
     """Write the model at `job.base`, with an early exit and otherwise as it is, into `job.out`."""
-    base = str(SHIPPED) if job.base == "safety" else job.base
+    base = base_named(job.base)
     if not is_ours(base):
         raise ModelError(f"model '{base}' is not a safety model: run `wildflare train safety` first")
     rows, held_back = selection.split(selection.usable(data, on_top=True))
@@ -64,11 +65,12 @@ def train(data: list[Row], job: BaseJob) -> Outcome:
     examples = Mixer(as_labelled(selection.with_lookalikes(rows, random)), tokenizer, random).examples(
         job.epochs
     )
-    network.early_exit = None
-    windows = selection.first_windows(held_back, tokenizer)
-    flagged = read_all(network, windows, "Checking").amax(dim=1) > 0
     network.early_exit = _fitted(list(_batches(network, examples)), job.rate or _RATE, random)
-    let_go = read_all(network, windows, "Checking", lambda net, *batch: net.with_margin(*batch)[1]) < 0
+    windows = selection.first_windows([row.text for row in held_back], tokenizer)
+    results = read_all(
+        network, windows, "Checking", lambda net, *batch: torch.column_stack(net.with_margin(*batch))
+    )
+    flagged, let_go = results[:, :-1].amax(dim=1) > 0, results[:, -1] < 0
     network.save(job.out)
     Settings.of(ModelFolder(base)).save(job.out)
     harmless = torch.tensor([not row.unsafe for row in held_back])

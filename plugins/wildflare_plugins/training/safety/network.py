@@ -14,7 +14,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from wildflare.errors import ModelError
 from wildflare.models.folder import ModelFolder
 from wildflare_plugins._shipped import KIND_KEY, kind_of
-from wildflare_plugins.detectors.safety import LABELS
+from wildflare_plugins.detectors.safety import LABELS, SHIPPED
 from wildflare_plugins.training.deberta import last_states
 from wildflare_plugins.training.graph import stored_weights
 from wildflare_plugins.training.pretrained import pretrained
@@ -113,6 +113,11 @@ class Network(nn.Module):  # type: ignore[misc, unused-ignore]
 def meaning_of(states: Tensor, mask: Tensor) -> Tensor:
     """The mean of the tokens, which is how a sentence encoder pools."""
     return nn.functional.normalize((states.float() * mask[..., None]).sum(dim=1), dim=1)
+
+
+def base_named(name: str) -> str:
+    """What `--base` stands for: `safety` is the shipped model."""
+    return str(SHIPPED) if name == "safety" else name
 
 
 def is_ours(model: str) -> bool:

@@ -12,7 +12,7 @@ import torch
 
 from wildflare.errors import DataError
 from wildflare.models.folder import ModelFolder
-from wildflare_plugins.detectors.safety import LABELS, SHIPPED, Settings
+from wildflare_plugins.detectors.safety import LABELS, Settings
 from wildflare_plugins.training.batches import BulkTokenizer
 from wildflare_plugins.training.job import BaseJob
 from wildflare_plugins.training.loop import Plan
@@ -23,6 +23,7 @@ from wildflare_plugins.training.safety.fit import fit
 from wildflare_plugins.training.safety.mixing import Mixer, as_labelled
 from wildflare_plugins.training.safety.network import (
     TOKENIZER,
+    base_named,
     is_ours,
     load_network,
     new_network,
@@ -55,7 +56,7 @@ class Outcome(NamedTuple):
 
 def train(data: list[Row], job: Job) -> Outcome:
     """Train a model into `job.out`. The same job, run again, picks up where it stopped."""
-    base = str(SHIPPED) if job.base == "safety" else job.base
+    base = base_named(job.base)
     on_top = is_ours(base)
     rows, held_back = selection.split(selection.usable(data, on_top))
     torch.manual_seed(job.seed)
@@ -79,7 +80,7 @@ def train(data: list[Row], job: Job) -> Outcome:
 
     calibration = None
     if held_back:
-        windows = selection.first_windows(held_back, tokenizer)
+        windows = selection.first_windows([row.text for row in held_back], tokenizer)
         calibration = calibrate(network, windows, [row.unsafe for row in held_back])
         settings.thresholds = dict.fromkeys(LABELS, calibration.threshold)
     network.save(job.out)

@@ -7,8 +7,8 @@ from random import Random
 
 from wildflare.errors import DataError
 from wildflare.models.classifier import WINDOW_TOKENS
-from wildflare.models.tokenizer import Tokenizer
 from wildflare_plugins.detectors.safety import LABELS
+from wildflare_plugins.training.batches import BulkTokenizer
 from wildflare_plugins.training.rows import UNSAFE, Row
 from wildflare_plugins.training.safety import sources
 from wildflare_plugins.training.safety.calibration import FEWEST_OF_A_CLASS
@@ -49,6 +49,7 @@ def with_lookalikes(rows: list[Row], random: Random) -> list[Row]:
     return rows + random.sample(written, min(len(written), len(rows) // _ROWS_PER_LOOKALIKE))
 
 
-def first_windows(rows: Sequence[Row], tokenizer: Tokenizer) -> list[list[int]]:
+def first_windows(texts: Sequence[str], tokenizer: BulkTokenizer) -> list[list[int]]:
+    ids = tokenizer.ids_of_each(texts)
     size = WINDOW_TOKENS - len(tokenizer.frame([]))
-    return [tokenizer.frame(tokenizer.encode(row.text).ids[:size]) for row in rows]
+    return [tokenizer.frame(ids[text][:size]) for text in texts]

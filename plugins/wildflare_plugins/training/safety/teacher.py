@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
-from wildflare.models.classifier import WINDOW_TOKENS
 from wildflare_plugins.training.batches import BulkTokenizer, read_all
 from wildflare_plugins.training.loop import Plan
 from wildflare_plugins.training.pretrained import pretrained
@@ -20,6 +19,7 @@ from wildflare_plugins.training.safety import lookalikes, recombining, sources
 from wildflare_plugins.training.safety.fit import fit
 from wildflare_plugins.training.safety.mixing import Lesson, Mixer, as_labelled
 from wildflare_plugins.training.safety.network import TOKENIZER, Network, new_network, save_tokenizer
+from wildflare_plugins.training.safety.selection import first_windows
 
 TOXICITY_MODEL = "unitary/toxic-bert"
 TEACHERS = (
@@ -67,7 +67,7 @@ def _comments(rows: Sequence[Row]) -> Iterator[Lesson]:
     ]
     if parts:
         model = pretrained(AutoModelForSequenceClassification, TOXICITY_MODEL)
-        windows = _windows(_tokenizer(TOXICITY_MODEL), [part.text for part in parts])
+        windows = first_windows([part.text for part in parts], _tokenizer(TOXICITY_MODEL))
         odds = read_all(model, windows, "Reading comments", lambda model, *batch: model(*batch).logits[:, 0])
         for part, chance in zip(parts, odds.sigmoid().tolist(), strict=True):
             yield Lesson(part, chance, _COMMENT_SHARE)
@@ -78,15 +78,10 @@ def _opinions(base: str, lessons: Sequence[Lesson], texts: Sequence[str], plan: 
     torch.manual_seed(plan.seed)
     network, tokenizer = new_network(base), _tokenizer(base)
     fit(network, Mixer(lessons, tokenizer, Random(plan.name)).examples(_EPOCHS), plan)
-    return read_all(network, _windows(tokenizer, texts), f"Asking {base}", Network.judge)
+    return read_all(network, first_windows(texts, tokenizer), f"Asking {base}", Network.judge)
 
 
 def _tokenizer(base: str) -> BulkTokenizer:
     with TemporaryDirectory() as folder:
         save_tokenizer(base, Path(folder))
         return BulkTokenizer(Path(folder, TOKENIZER))
-
-
-def _windows(tokenizer: BulkTokenizer, texts: Sequence[str]) -> list[list[int]]:
-    ids = tokenizer.ids_of_each(texts)
-    return [tokenizer.frame(ids[text][: WINDOW_TOKENS - 2]) for text in texts]
