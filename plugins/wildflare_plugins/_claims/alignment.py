@@ -164,7 +164,7 @@ class _Alignment:
 
 
 def _likeness(first: Words, second: Words) -> tuple[Array, Array]:
-    """Which words are the same, and how alike they are. Two figures are the same or not alike at all."""
+    """Which words are the same, and how alike they are. A figure is only half as like any other word."""
     same = (first.keys[:, None] == second.keys).astype(np.float32)
     cosines = first.vectors @ second.vectors.T * (1 - first.traits[:, [FIGURE]] / 2)
     return same, np.maximum(same, cosines)

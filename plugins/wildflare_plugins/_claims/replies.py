@@ -19,9 +19,9 @@ _TURNS = NEGATORS | LIMITERS | word_set("both same or ago")
 
 def wrong_reply(claim: str, context: Context) -> Doubt | None:
     """Why the evidence gives the other answer, if it plainly does."""
-    agrees, asking = yes_or_no(claim), ending(context.question)
-    if agrees is None or terms_in(claim):
+    if (agrees := yes_or_no(claim)) is None or terms_in(claim):
         return None
+    asking = ending(context.question)
     questions = [text for start, end in sentences(asking) if is_question(text := asking[start:end])]
     if len(questions) != 1:
         return None
